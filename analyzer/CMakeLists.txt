@@ -1,4 +1,4 @@
-# Each library links only the folders that docs/architecture.md lets it use.
+# A folder may include the headers of what its library links, and no others. docs/architecture.md has the table.
 warplint_library(model model)
 warplint_library(ptx ptx warplint_model)
 warplint_library(kernel kernel warplint_ptx)

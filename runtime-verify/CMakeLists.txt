@@ -13,25 +13,29 @@ find_path(WARPLINT_CUDA_INCLUDE cuda.h REQUIRED
 find_package(Threads REQUIRED)
 
 # Only cuda.h is needed: the driver and CUPTI are loaded at run time.
+add_library(warplint_cuda_header INTERFACE)
+target_include_directories(warplint_cuda_header SYSTEM INTERFACE ${WARPLINT_CUDA_INCLUDE})
+warplint_headers(warplint_cuda_header cuda.h)
 add_library(warplint_cuda_driver INTERFACE)
-target_include_directories(warplint_cuda_driver SYSTEM INTERFACE ${WARPLINT_CUDA_INCLUDE})
-target_link_libraries(warplint_cuda_driver INTERFACE ${CMAKE_DL_LIBS})
+target_link_libraries(warplint_cuda_driver INTERFACE warplint_model warplint_cuda_header ${CMAKE_DL_LIBS})
+warplint_folder(warplint_cuda_driver cuda)
 
 warplint_library(verify_protocol protocol warplint_formats warplint_ptx)
 warplint_library(verify_instrument instrument warplint_verify_protocol)
 warplint_library(verify_check check warplint_verify_protocol)
-warplint_library(verify_runner runner warplint_verify_check warplint_verify_instrument warplint_cuda_driver)
+warplint_library(verify_runner runner warplint_verify_check warplint_verify_instrument warplint_cuda_driver warplint_report)
 target_compile_definitions(warplint_verify_runner PRIVATE WARPLINT_CUDA_ROOT="${toolkit}")
 
 set(companions ${PROJECT_BINARY_DIR}/lib/warplint-verify)
 add_library(warplint_agent MODULE agent/agent.cpp agent/context.cpp agent/launch_capture.cpp)
 target_link_libraries(warplint_agent PRIVATE warplint_verify_protocol warplint_cuda_driver Threads::Threads)
+warplint_folder(warplint_agent agent)
 # It lives in other people's programs, which may have their own version of any library that it uses.
 target_link_options(warplint_agent PRIVATE LINKER:--exclude-libs,ALL LINKER:-z,nodelete)
 set_target_properties(warplint_agent PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${companions} CXX_VISIBILITY_PRESET hidden)
 
 add_executable(warplint-verify runner/main.cpp)
-target_link_libraries(warplint-verify PRIVATE warplint_verify_runner warplint_report)
+target_link_libraries(warplint-verify PRIVATE warplint_verify_runner)
 add_dependencies(warplint-verify warplint_agent)
 
 # The program acts as the tool that it is called by.

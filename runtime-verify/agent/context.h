@@ -7,7 +7,7 @@
 #include <set>
 #include <string>
 
-#include "runtime-verify/agent/driver.h"
+#include "runtime-verify/cuda/driver.h"
 #include "runtime-verify/protocol/messages.h"
 #include "runtime-verify/protocol/sites.h"
 

@@ -4,7 +4,7 @@
 #include <map>
 #include <span>
 
-#include "runtime-verify/agent/driver.h"
+#include "runtime-verify/cuda/driver.h"
 #include "runtime-verify/formats/formats.h"
 
 namespace warplint::verify {

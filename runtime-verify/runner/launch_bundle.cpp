@@ -1,7 +1,7 @@
 #include <cstring>
 
 #include "analyzer/ptx/parser.h"
-#include "runtime-verify/agent/driver.h"
+#include "runtime-verify/cuda/driver.h"
 #include "runtime-verify/instrument/instrument.h"
 #include "runtime-verify/runner/replay.h"
 

@@ -8,8 +8,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "runtime-verify/agent/driver.h"
 #include "runtime-verify/check/trace_reader.h"
+#include "runtime-verify/cuda/driver.h"
 #include "runtime-verify/protocol/socket.h"
 #include "runtime-verify/runner/toolchain.h"
 
