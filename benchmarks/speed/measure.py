@@ -1,0 +1,147 @@
+#!/usr/bin/env python3
+"""Measures warplint's processor time and peak memory beside nvcc and clang-tidy, and how they grow with the input."""
+
+import argparse
+import os
+import re
+import sys
+import tempfile
+from dataclasses import dataclass
+from fnmatch import fnmatch
+from pathlib import Path
+
+from growth import GROWTHS, Files
+
+HERE = Path(__file__).resolve().parent
+ROOT = HERE.parents[1]
+SECTIONS = ("gemm", "small", "growth")
+MOST_SMALL_SECONDS = 2
+MOST_GROWTH = 12
+LEAST_MEBIBYTES = 8
+"""Less than this above the start-up is the allocator's noise, and no base for a ratio."""
+
+Command = list[str | Path]
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    mebibytes: float
+
+    def __str__(self) -> str:
+        return f"{self.seconds:8.2f} s {self.mebibytes:6.0f} MiB"
+
+
+class Benchmark:
+    def __init__(self, build: Path, program: Path, scratch: Path, repeats: int) -> None:
+        self.settings = dict(re.findall(r"^(\w+):\w+=(.*)$", (build / "CMakeCache.txt").read_text(), re.MULTILINE))
+        # With one job, one process works at a time, and its peak is that of the run.
+        self.warplint: Command = [program, "-j1"]
+        self.scratch = scratch
+        self.repeats = repeats
+        self.misses = 0
+        os.environ["WARPLINT_CACHE_DIR"] = str(scratch / "cache")
+
+    def run(self, command: Command) -> Cost:
+        """User and system time of the command and its children, and the peak of the largest of them."""
+        log = self.scratch / "log"
+        with log.open("w") as out:
+            redirections = [(os.POSIX_SPAWN_DUP2, out.fileno(), stream) for stream in (1, 2)]
+            _, status, usage = os.wait4(
+                os.posix_spawn(command[0], (*command,), os.environ, file_actions=redirections), 0
+            )
+        if status != 0:
+            sys.exit(f"{command[0]} failed on {command[-1]}:\n{log.read_text()[-4000:]}")
+        return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+
+    def measure(self, command: Command) -> Cost:
+        """Other work on the machine only adds time, so the best of the repeats counts."""
+        return min((self.run(command) for _ in range(self.repeats)), key=lambda cost: cost.seconds)
+
+    def show(self, line: str, target: str = "", is_met: bool = True) -> None:
+        self.misses += not is_met
+        print(line, *([f" {'meets' if is_met else 'MISSES'} {target}"] if target else []), flush=True)
+
+    def gemm(self) -> None:
+        source, ptx = HERE / "gemm.cu", self.scratch / "gemm.ptx"
+        common = ["-std=c++17", "-O3", "-DNDEBUG", "-w", f"-I{self.settings['WARPLINT_CUTLASS_INCLUDE']}"]
+        flags = [*common, "-gencode=arch=compute_90a,code=sm_90a", "--expt-relaxed-constexpr"]
+        nvcc = [self.settings["CMAKE_CUDA_COMPILER"], *flags]
+        base = self.measure([*nvcc, "-c", "-o", self.scratch / "gemm.o", source])
+
+        def compare(name: str, cost: Cost, most: float = 0) -> None:
+            time, memory = cost.seconds / base.seconds, cost.mebibytes / base.mebibytes
+            line = f"{name:26}{cost}  {time:6.3f} of the time, {memory:4.2f} of the memory"
+            self.show(line, f"{most} and less memory" if most else "", not most or (time <= most and memory < 1))
+
+        compare("nvcc -c", base)
+        compare("clang-tidy", self.measure(self.clang_tidy(source, common)))
+        compare("warplint, cold", self.measure([*self.warplint, "--no-cache", source, "--", *flags]), 0.7)
+        self.run([*nvcc, "-ptx", "-lineinfo", "-o", ptx, source])
+        compare("warplint, from PTX", self.measure([*self.warplint, "--no-cache", ptx]), 0.04)
+        self.run([*self.warplint, source, "--", *flags])
+        compare("warplint, from the cache", self.measure([*self.warplint, source, "--", *flags]), 0.02)
+
+    def clang_tidy(self, source: Path, flags: list[str]) -> Command:
+        """On the device side alone, which is what warplint reads."""
+        toolkit = self.settings["WARPLINT_CUDA_ROOT"]
+        # Clang includes this header of cuRAND, which the toolkit may lack.
+        (self.scratch / "curand_mtgp32_kernel.h").touch()
+        return [
+            Path(self.settings["LLVM_DIR"]).parents[2] / "bin/clang-tidy",
+            source,
+            *("--quiet", "--config={Checks: '-*,bugprone-*'}", "--", *flags),
+            *("--cuda-device-only", "--cuda-gpu-arch=sm_90a", f"--cuda-path={toolkit}", "--no-cuda-version-check"),
+            *("-isystem", f"{toolkit}/include/cccl", "-idirafter", str(self.scratch)),
+            *("-D__CUDACC_VER_MAJOR__=13", "-D__CUDACC_VER_MINOR__=0"),
+        ]
+
+    def small(self) -> None:
+        cost = self.measure(
+            [*self.warplint, "--no-cache", ROOT / "fixtures/corpus/hopper-pipeline.cu", "--", "-arch=sm_90a"]
+        )
+        self.show(f"{'a small kernel, cold':26}{cost}", f"{MOST_SMALL_SECONDS} s", cost.seconds < MOST_SMALL_SECONDS)
+
+    def lint(self, files: Files) -> Cost:
+        """A run that is not clean fails, so a search that gives up does not pass for a quick one."""
+        folder = Path(tempfile.mkdtemp(dir=self.scratch))
+        for name, text in files.items():
+            (folder / name).write_text(text)
+        # A child starts smaller than its parent, whose peak would hide the first part of its growth.
+        process = ["--in-process"] if len(files) == 1 else []
+        return self.measure([*self.warplint, *process, "--no-cache", folder, "--", "-arch=sm_90a"])
+
+    def growth(self, glob: str) -> None:
+        for growth in (growth for growth in GROWTHS if fnmatch(growth.name, glob)):
+            start, small, large = (self.lint(growth.files(count)) for count in (2, growth.count, 10 * growth.count))
+            time = (large.seconds - start.seconds) / (small.seconds - start.seconds)
+            memory = max(large.mebibytes - start.mebibytes, 0) / max(small.mebibytes - start.mebibytes, LEAST_MEBIBYTES)
+            line = f"{f'{growth.name}, {growth.count}':26}{small}  tenfold:{large}  {time:5.1f} and {memory:4.1f} times"
+            self.show(line, str(MOST_GROWTH), max(time, memory) <= MOST_GROWTH)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=SECTIONS, action="append", help="run this section; may be repeated")
+    parser.add_argument("--growth", default="*", help="a glob over the names in growth.py")
+    parser.add_argument("--build", type=Path, default=ROOT / "build")
+    parser.add_argument("--program", type=Path, help="another warplint than that of the build")
+    parser.add_argument("--repeats", type=int, default=1)
+    args = parser.parse_args()
+    if not (args.build / "CMakeCache.txt").exists():
+        sys.exit(f"{args.build} holds no build; run scripts/build")
+
+    with tempfile.TemporaryDirectory() as scratch:
+        benchmark = Benchmark(args.build, args.program or args.build / "bin/warplint", Path(scratch), args.repeats)
+        sections = args.only or SECTIONS
+        if "gemm" in sections:
+            benchmark.gemm()
+        if "small" in sections:
+            benchmark.small()
+        if "growth" in sections:
+            benchmark.growth(args.growth)
+    return 1 if benchmark.misses else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
