@@ -18,7 +18,7 @@ std::optional<EventId> release_between(const RunView& run, const Conflict& confl
   const WarpId warp = run.event(conflict.first->event).warp;
   for (EventId id = conflict.first_end + 1; id < conflict.second->event; ++id) {
     const SyncOp op = run.instruction(id).sync;
-    const bool signals = search::arrives(op) || search::is_cta_barrier(op) || op == SyncOp::kClusterArrive;
+    const bool signals = ptx::arrives(op) || ptx::is_cta_barrier(op) || op == SyncOp::kClusterArrive;
     if (signals && run.event(id).warp == warp && run.history().ordered(id, conflict.second->event)) return id;
   }
   return std::nullopt;

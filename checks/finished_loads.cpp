@@ -38,7 +38,7 @@ bool load_finishes_before_refill(const RunView& run, const Conflict& conflict) {
   for (EventId id = read + 1; id < refill; ++id) {
     if (run.event(id).warp != run.event(read).warp || !run.history().ordered(id, refill)) continue;
     const SyncOp op = run.instruction(id).sync;
-    if (search::is_cta_barrier(op) || op == SyncOp::kClusterArrive || op == SyncOp::kWgmmaWait) return true;
+    if (ptx::is_cta_barrier(op) || op == SyncOp::kClusterArrive || op == SyncOp::kWgmmaWait) return true;
     if (op == SyncOp::kMbarrierArrive && arrives_and_waits(run, id)) return true;
     release = run.event(id).instruction;
   }

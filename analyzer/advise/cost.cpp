@@ -14,7 +14,6 @@ constexpr uint32_t kIntegerDivision = 20;
 constexpr uint32_t kFlopsPerResult = 2 * 16;
 constexpr uint32_t kWarpMmaResults = 16 * 8;
 constexpr uint32_t kWgmmaRows = 64;
-constexpr uint32_t kTmemRows = 128;
 
 uint32_t cycles_for(uint64_t amount, uint32_t rate) { return (amount + rate - 1) / rate; }
 
@@ -46,7 +45,7 @@ Cost sync_cost(const Trace& trace, const Hardware& hardware, const Step& step) {
     case SyncOp::kWgmma:
       return {1, Resource::kTensor, tensor(kWgmmaRows * step.amount), latency::kMma};
     case SyncOp::kTmemMma:
-      return {1, Resource::kTensor, tensor(kTmemRows * step.amount), latency::kMma};
+      return {1, Resource::kTensor, tensor(kTmemLanes * step.amount), latency::kMma};
     case SyncOp::kTmemLoad:
     case SyncOp::kTmemStore:
       return {1, Resource::kIssue, 0, tmem_transfer + latency::kShared};

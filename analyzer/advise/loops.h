@@ -27,10 +27,7 @@ class Loops {
     }
     std::erase_if(retrying_, [&](uint32_t loop) { return working.contains(loop); });
     for (kernel::Pc pc = 0; pc < form.code.size(); ++pc) {
-      using enum kernel::SyncOp;
-      const kernel::SyncOp op = form.code[pc].sync;
-      if ((op == kWgmma || op == kTmemMma || op == kWarpMma) && around(pc) != kernel::kNone)
-        with_mma_.insert(around(pc));
+      if (is_mma(form.code[pc].sync) && around(pc) != kernel::kNone) with_mma_.insert(around(pc));
     }
   }
 

@@ -12,7 +12,7 @@ using machine::EventId;
 constexpr uint32_t kMbarrierBytes = 8;
 
 bool signals(SyncOp op) {
-  return search::arrives(op) || search::delivers(op) || op == SyncOp::kBarrierArrive || op == SyncOp::kClusterArrive;
+  return ptx::arrives(op) || ptx::delivers(op) || op == SyncOp::kBarrierArrive || op == SyncOp::kClusterArrive;
 }
 
 bool overlap(const std::set<uint32_t>& a, const std::set<uint32_t>& b) {
@@ -23,7 +23,7 @@ using Singles = std::map<std::pair<Kind, uint32_t>, Barrier>;
 
 void note_counts(const machine::History& history, Singles& singles) {
   for (const machine::Mbarrier& life : history.mbarriers) {
-    Barrier& barrier = singles[{Kind::kMbarrier, life.address & kernel::kSharedOffsetMask}];
+    Barrier& barrier = singles[{Kind::kMbarrier, life.address & kSharedOffsetMask}];
     barrier.count = std::max(barrier.count, life.phases.front().needed);
     for (const machine::Phase& phase : life.phases) {
       barrier.takes_bytes |= !phase.expectations.empty() || !phase.deliveries.empty();
@@ -55,7 +55,7 @@ Singles find_singles(const search::Subject& subject, const Trace& trace, const s
     Barrier& barrier = singles[{use.kind, use.address}];
     if (barrier.first_use == kNone) barrier.first_use = use.pc;
     if (signals(instruction.sync)) barrier.arrivers.insert(protocol.role_of(use.warp));
-    barrier.takes_bytes |= search::delivers(instruction.sync);
+    barrier.takes_bytes |= ptx::delivers(instruction.sync);
     if (is_wait(instruction.sync)) barrier.waiters.insert(protocol.role_of(use.warp));
     if (use.kind == Kind::kNamed && use.event == machine::kNoEvent && instruction.has(kernel::Role::kCount))
       barrier.count = trace.kernel->registers[instruction.input(kernel::Role::kCount)].value;
@@ -224,10 +224,9 @@ std::vector<BarrierUse> find_barrier_uses(const Trace& trace) {
   const machine::History& history = trace.record.history;
   std::vector<BarrierUse> uses;
   const auto add = [&](Kind kind, uint32_t address, EventId event) {
-    if (!uses.empty() && uses.back().event == event && uses.back().address == (address & kernel::kSharedOffsetMask))
-      return;
-    uses.push_back({kind, address & kernel::kSharedOffsetMask, history.events[event].warp,
-                    history.events[event].instruction, event});
+    if (!uses.empty() && uses.back().event == event && uses.back().address == (address & kSharedOffsetMask)) return;
+    uses.push_back(
+        {kind, address & kSharedOffsetMask, history.events[event].warp, history.events[event].instruction, event});
   };
   for (const machine::Mbarrier& barrier : history.mbarriers) {
     const auto on_it = [&](EventId event) { add(Kind::kMbarrier, barrier.address, event); };
@@ -252,10 +251,10 @@ std::vector<BarrierUse> find_barrier_uses(const Trace& trace) {
   }
   for (const simulate::FutureStep& step : trace.record.future) {
     const SyncOp op = trace.kernel->code[step.instruction].sync;
-    const bool is_named = search::is_cta_barrier(op);
-    if (is_named || search::arrives(op) || search::delivers(op) || op == SyncOp::kMbarrierWait) {
-      uses.push_back({is_named ? Kind::kNamed : Kind::kMbarrier, step.target & kernel::kSharedOffsetMask, step.warp,
-                      step.instruction});
+    const bool is_named = ptx::is_cta_barrier(op);
+    if (is_named || ptx::arrives(op) || ptx::delivers(op) || op == SyncOp::kMbarrierWait) {
+      uses.push_back(
+          {is_named ? Kind::kNamed : Kind::kMbarrier, step.target & kSharedOffsetMask, step.warp, step.instruction});
     }
   }
   return uses;

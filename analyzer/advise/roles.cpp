@@ -36,7 +36,7 @@ void note_instruction(const Loops& loops, const Trace& trace, Pc pc, Deeds& deed
   deeds.has_exponentials |= instruction.op == Op::kExp2;
   if (op == SyncOp::kNone) return;
   deeds.operations.insert(op);
-  if (is_async_mma(op) || op == SyncOp::kWarpMma || op == SyncOp::kTmemLoad) {
+  if (is_mma(op) || op == SyncOp::kTmemLoad) {
     deeds.marks[Deeds::kMatrixSites].emplace(instruction.site, loops.outermost_around(pc));
   } else if (is_wait(op) && loops.around(pc) != kNone) {
     deeds.marks[Deeds::kWaitSites].emplace(instruction.site, loops.outermost_around(pc));

@@ -16,7 +16,6 @@ using kernel::Flag;
 using kernel::Role;
 
 constexpr uint32_t kWidestAccess = 16;
-constexpr uint32_t kRowsPerMatrix = 8;
 constexpr uint32_t kGuessedCopyBytes = 4096;
 
 class Recorder {
@@ -68,7 +67,7 @@ class Recorder {
     const uint64_t first = base[first_lane(lanes)];
     step.space = space == Space::kGeneric ? simulate::space_of(first) : space;
     step.address = first + glimpse.instruction.offset;
-    if (step.space != Space::kGlobal) step.address &= kernel::kSharedOffsetMask;
+    if (step.space != Space::kGlobal) step.address &= kSharedOffsetMask;
     step.amount = bytes;
     note_basis(base.origin, step.space == Space::kGlobal, step);
     if (step.space != Space::kGlobal && step.space != Space::kShared) return;
@@ -87,13 +86,12 @@ class Recorder {
     const auto in_shared = [&](Role role, LaneMask lanes, uint32_t bytes) {
       if (instruction.has(role)) note_addresses(glimpse, instruction.input(role), Space::kShared, lanes, bytes, step);
     };
-    const auto described_at = [&](Role role) { return static_cast<uint32_t>(operand(role) & 0x3fff) << 4; };
+    const auto described_at = [&](Role role) { return descriptor_address(operand(role)); };
     switch (instruction.sync) {
       case SyncOp::kLoadMatrix:
       case SyncOp::kStoreMatrix:
         return in_shared(instruction.sync == SyncOp::kLoadMatrix ? Role::kSource : Role::kDestination,
-                         kAllLanes >> (kWarpSize - std::min(kWarpSize, kRowsPerMatrix * instruction.size)),
-                         kWidestAccess);
+                         lanes_with_rows(std::max(instruction.size, 1U)), kMatrixRowBytes);
       case SyncOp::kCopy:
       case SyncOp::kBulkLoad:
         return in_shared(Role::kDestination, step.lanes, operand(Role::kBytes));
@@ -108,7 +106,7 @@ class Recorder {
         step.first_operand = instruction.has(Flag::kTensor) ? 0 : described_at(Role::kSource);
         // A thread holds one accumulator for each two columns of a wgmma.
         step.amount = instruction.sync == SyncOp::kWgmma ? 2 * trace_.instruction(step).results.size()
-                                                         : (operand(Role::kShape) >> 17 & 0x3f) * 8;
+                                                         : accumulator_columns(operand(Role::kShape));
         return;
       case SyncOp::kTmemCopy:
         step.space = Space::kShared;

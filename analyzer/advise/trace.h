@@ -84,9 +84,6 @@ struct Trace {
   }
 };
 
-constexpr bool is_load_copy(SyncOp op) { return op == SyncOp::kCopy || op == SyncOp::kBulkLoad; }
-constexpr bool is_async_mma(SyncOp op) { return op == SyncOp::kWgmma || op == SyncOp::kTmemMma; }
-
 /// Whether an operation waits for groups that its own warp issued.
 constexpr bool waits_for_groups(SyncOp op) {
   return op == SyncOp::kWgmmaWait || op == SyncOp::kCopyWait || op == SyncOp::kBulkWait ||

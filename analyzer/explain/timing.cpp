@@ -31,7 +31,7 @@ Span work_span(const Study& study, WarpId warp, uint32_t first, uint32_t end, In
   const Step* issue = nullptr;
   for (const Step& step : std::span(study.steps(warp)).subspan(first, end - first)) {
     const SyncOp op = study.instruction(step).sync;
-    if (advise::is_load_copy(op) || advise::is_async_mma(op) || op == SyncOp::kBulkStore) {
+    if (ptx::is_load_copy(op) || ptx::is_async_mma(op) || op == SyncOp::kBulkStore) {
       issue = &step;
     } else if (op != SyncOp::kMbarrierWait) {
       work.add(step);
@@ -87,9 +87,8 @@ void add_hangs(const Study& study, std::vector<Lane>& lanes) {
 WarpId main_warp(const Study& study) {
   return std::ranges::max(study.protocol().roles, {},
                           [&](const advise::Role& role) {
-                            const bool multiplies = std::ranges::any_of(role.operations, [](SyncOp op) {
-                              return advise::is_async_mma(op) || op == SyncOp::kWarpMma;
-                            });
+                            const bool multiplies =
+                                std::ranges::any_of(role.operations, [](SyncOp op) { return ptx::is_mma(op); });
                             return std::pair(multiplies, study.steps(role.lead).size());
                           })
       .lead;

@@ -1,16 +1,16 @@
 #include <set>
 
 #include "analyzer/kernel/scope.h"
+#include "analyzer/ptx/accesses.h"
 
 namespace warplint::kernel {
 namespace {
 
-Instruction begin_access(Emitter& e, Op op, size_t address) {
+Instruction begin_access(Emitter& e, Op op, const ptx::Access& form) {
   Instruction access{.op = op, .type = e.type()};
-  e.read_address(e.operand(address), access);
+  e.read_address(e.operand(form.address_operand()), access);
   access.set(Flag::kClusterWide, access.space == Space::kGeneric || e.has("shared::cluster"));
-  access.set(Flag::kStrong,
-             op == Op::kAtomic || e.has("volatile") || e.has("relaxed") || e.has("acquire") || e.has("release"));
+  access.set(Flag::kStrong, form.is_strong);
   access.set(Flag::kRelease, e.has("release") || e.has("acq_rel"));
   access.scope = scope_of(e, Scope::kDevice);
   return access;
@@ -22,22 +22,22 @@ void finish_access(Emitter& e, Instruction access, size_t elements) {
   e.emit(std::move(access));
 }
 
-void decode_load(Emitter& e) {
-  Instruction load = begin_access(e, Op::kLoad, 1);
+void decode_load(Emitter& e, const ptx::Access& form) {
+  Instruction load = begin_access(e, Op::kLoad, form);
   load.results = e.written(e.operand(0));
   finish_access(e, load, load.results.size());
 }
 
-void decode_store(Emitter& e) {
-  Instruction store = begin_access(e, Op::kStore, 0);
+void decode_store(Emitter& e, const ptx::Access& form) {
+  Instruction store = begin_access(e, Op::kStore, form);
   std::ranges::copy(e.read_each(e.operand(1)), back_inserter(store.inputs));
   finish_access(e, store, store.inputs.size() - 1);
 }
 
-void decode_atomic(Emitter& e) {
+void decode_atomic(Emitter& e, const ptx::Access& form) {
   using enum Mode;
-  const size_t address = e.source().opcode == "atom" ? 1 : 0;
-  Instruction atomic = begin_access(e, Op::kAtomic, address);
+  const size_t address = form.address_operand();
+  Instruction atomic = begin_access(e, Op::kAtomic, form);
   atomic.mode = e.mode({{"add", kAdd},
                         {"min", kMinimum},
                         {"max", kMaximum},
@@ -48,14 +48,14 @@ void decode_atomic(Emitter& e) {
                         {"dec", kDecrement},
                         {"exch", kExchange},
                         {"cas", kCompareAndSwap}});
-  if (address == 1) atomic.results = e.written(e.operand(0));
+  if (form.has_result) atomic.results = e.written(e.operand(0));
   atomic.inputs.push_back(e.read(address + 1));
   if (atomic.mode == kCompareAndSwap) atomic.inputs.push_back(e.read(address + 2));
   finish_access(e, atomic, 1);
 }
 
 void decode_map_edit(Emitter& e) {
-  Instruction edit = begin_access(e, Op::kStore, 0);
+  Instruction edit = begin_access(e, Op::kStore, {ptx::Access::Kind::kStore});
   edit.set(Flag::kTensor);
   finish_access(e, edit, 1);
 }
@@ -68,12 +68,13 @@ bool decode_memory(Emitter& emitter) {
   const std::string& opcode = emitter.source().opcode;
   const bool starts_with_address =
       emitter.operand_count() > 0 && emitter.operand(0).kind == ptx::Operand::Kind::kAddress;
-  if (opcode == "ld" || opcode == "ldu") {
-    decode_load(emitter);
-  } else if (opcode == "st" && !emitter.has("bulk")) {
-    decode_store(emitter);
-  } else if (opcode == "atom" || opcode == "red") {
-    decode_atomic(emitter);
+  const std::optional<ptx::Access> form = ptx::access_of(emitter.source());
+  if (form && form->kind == ptx::Access::Kind::kLoad) {
+    decode_load(emitter, *form);
+  } else if (form && form->kind == ptx::Access::Kind::kStore) {
+    decode_store(emitter, *form);
+  } else if (form && form->kind == ptx::Access::Kind::kAtomic) {
+    decode_atomic(emitter, *form);
   } else if (opcode == "tensormap") {
     decode_map_edit(emitter);
   } else if (kWithoutEffect.contains(opcode)) {

@@ -10,7 +10,9 @@
 
 namespace warplint::kernel {
 
+using ptx::kRoleCount;
 using ptx::Rendezvous;
+using ptx::Role;
 using ptx::Space;
 using ptx::SyncOp;
 
@@ -171,22 +173,6 @@ enum class Flag : uint8_t {
 };
 
 enum class Scope : uint8_t { kCta, kCluster, kDevice };
-
-/// What an input of a synchronization operation means. An operation lacks the roles that it has no use for.
-enum class Role : uint8_t {
-  kBarrier,  ///< An mbarrier's address, or a named barrier's id.
-  kCount,    ///< Threads, arrivals, columns, registers, groups; the parity or token of a wait.
-  kBytes,
-  kMask,  ///< The lanes of a collective, or the ranks of a multicast.
-  kDestination,
-  kSource,        ///< A shared or tensor memory address, or a matrix descriptor.
-  kSecondSource,  ///< A matrix descriptor, or the address of a tensor map that is used or acquired.
-  kShape,         ///< The instruction descriptor of tcgen05.mma.
-  kValue,
-  kLane,
-  kClamp,
-};
-constexpr size_t kRoleCount = static_cast<size_t>(Role::kClamp) + 1;
 
 struct Instruction {
   Op op = Op::kMove;

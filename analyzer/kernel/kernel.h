@@ -7,14 +7,11 @@
 #include <vector>
 
 #include "analyzer/kernel/instruction.h"
+#include "analyzer/model/hardware.h"
 #include "analyzer/model/launch.h"
 #include "analyzer/model/source.h"
 
 namespace warplint::kernel {
-
-/// A shared address is `rank << 24 | offset`, as on the hardware.
-constexpr unsigned kRankShift = 24;
-constexpr uint32_t kSharedOffsetMask = (1U << kRankShift) - 1;
 
 /// Each global variable and each pointer input has a region of its own, and points at the middle of it.
 constexpr unsigned kRegionShift = 40;

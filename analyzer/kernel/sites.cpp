@@ -6,9 +6,6 @@
 namespace warplint::kernel {
 namespace {
 
-/// A function with no more sites than this only wraps them: a try and a wait, or a wait, an arrival and a copy.
-constexpr long kMostSitesOfWrapper = 3;
-
 long sites_inlined_through(const Kernel& kernel, std::span<const SourcePlace> calls) {
   return std::ranges::count_if(kernel.sites, [&](const Site& site) {
     const InlineChain& chain = kernel.chain_of(site.instructions.front());

@@ -8,8 +8,7 @@ namespace {
 
 /// Whether the simulation needs an operand only to compute the instruction's results.
 bool feeds_only_results(const Instruction& instruction, size_t input) {
-  const bool exchanges =
-      ptx::info(instruction.sync).rendezvous == Rendezvous::kMask || instruction.sync == SyncOp::kBarrierReduce;
+  const bool exchanges = is_collective(instruction.sync) || instruction.sync == SyncOp::kBarrierReduce;
   return exchanges && input == static_cast<size_t>(Role::kValue);
 }
 

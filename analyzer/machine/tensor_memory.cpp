@@ -1,13 +1,12 @@
 #include "analyzer/machine/tensor_memory.h"
 
 #include <algorithm>
-#include <bit>
 
 namespace warplint::machine {
 
 bool TensorMemory::request(EventId event, uint32_t columns) {
   Cta& cta = ctas_[history_.cta_of_event(event)];
-  if (!std::has_single_bit(columns) || columns < kFewestTmemColumns || columns > kTmemColumns) {
+  if (!can_be_allocated(columns)) {
     history_.faults.push_back({FaultKind::kTmemColumnCount, event, columns});
   } else if (cta.relinquished != kNoEvent) {
     history_.faults.push_back({FaultKind::kTmemRelinquished, event, columns, 0, cta.relinquished});

@@ -6,11 +6,9 @@
 #include <vector>
 
 #include "analyzer/machine/history.h"
+#include "analyzer/model/hardware.h"
 
 namespace warplint::machine {
-
-constexpr uint32_t kTmemColumns = 512;
-constexpr uint32_t kFewestTmemColumns = 32;
 
 /// The tensor memory of every CTA, and the queues of tcgen05 work. Operations return false after a fault.
 class TensorMemory {

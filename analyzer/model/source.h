@@ -19,4 +19,8 @@ struct SourcePlace {
 /// A place and the calls that it was inlined through, innermost first.
 using InlineChain = std::vector<SourcePlace>;
 
+/// A function with no more sites than this only wraps them: a try and a wait, or a wait, an arrival and a copy.
+/// A finding points at its caller.
+constexpr long kMostSitesOfWrapper = 3;
+
 }  // namespace warplint

@@ -1,8 +1,10 @@
-// The one table of the opcodes that synchronize.
+// The one table of the opcodes that synchronize: their spellings, qualifiers and operands.
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string_view>
+#include <vector>
 
 #include "analyzer/ptx/module.h"
 
@@ -73,15 +75,91 @@ enum class Rendezvous : uint8_t {
   kWarpgroup,  ///< All 32 lanes, and each of four warps in its own time.
 };
 
+/// What an operand means. An operation lacks the roles that it has no use for.
+enum class Role : uint8_t {
+  kBarrier,  ///< An mbarrier's address, or a named barrier's id.
+  kCount,    ///< Threads, arrivals, columns, registers, groups; the parity or token of a wait.
+  kBytes,
+  kMask,  ///< The lanes of a collective, or the ranks of a multicast.
+  kDestination,
+  kSource,        ///< A shared or tensor memory address, or a matrix descriptor.
+  kSecondSource,  ///< A matrix descriptor, or the address of a tensor map that is used or acquired.
+  kShape,         ///< The instruction descriptor of tcgen05.mma.
+  kValue,
+  kLane,
+  kClamp,
+
+  // Several operands may have one of these.
+  kResult,
+  kAccumulator,  ///< A result that is data as well.
+  kData,         ///< It is read, and steers nothing: matrix elements, or a plain global address.
+  kIgnored,
+};
+/// Of those roles that at most one operand has.
+constexpr size_t kRoleCount = static_cast<size_t>(Role::kResult);
+
+/// What qualifiers and the kinds of operands say. Instrumented programs store these bits, so new ones go last.
+enum Trait : uint32_t {
+  kAligned = 1 << 0,  ///< The lanes must meet at this very instruction.
+  kMayBeRemote = 1 << 1,
+  kByParity = 1 << 2,
+  kExpectsBytes = 1 << 3,
+  kDrops = 1 << 4,
+  kCountsAsArrival = 1 << 5,  ///< cp.async.mbarrier.arrive.noinc
+  kThroughMap = 1 << 6,
+  kMulticast = 1 << 7,
+  kOfPair = 1 << 8,        ///< cta_group::2
+  kCommitsFirst = 1 << 9,  ///< cp.async.wait_all
+  kRaises = 1 << 10,       ///< setmaxnreg.inc
+  kReadsSharedA = 1 << 11,
+  kMustNotComplete = 1 << 12,
+  kReduces = 1 << 13,
+  kRelaxed = 1 << 14,
+  kReleases = 1 << 15,
+  kAwaitsReadsOnly = 1 << 16,
+  kOrdersInitOnly = 1 << 17,
+};
+
 struct SyncOpInfo {
-  SyncOp op;
-  std::string_view pattern;  ///< The opcode, and the qualifiers that must be there in any order.
-  std::string_view name;     ///< For messages.
-  Rendezvous rendezvous;
+  std::string_view name;  ///< For messages.
+  Rendezvous rendezvous = Rendezvous::kThread;
+};
+
+/// All that the table says of one instruction.
+struct Description {
+  SyncOp op = SyncOp::kNone;
+  uint32_t traits = 0;
+  uint32_t repeats = 1;     ///< The N of ".xN".
+  std::vector<Role> roles;  ///< By operand. A broken instruction has fewer operands than this.
+
+  bool has(Trait trait) const { return (traits & trait) != 0; }
+  std::optional<size_t> operand_with(Role role) const;
 };
 
 SyncOp classify(const Instruction& instruction);
+Description describe(const Instruction& instruction);
 
 const SyncOpInfo& info(SyncOp op);
+
+constexpr bool is_cta_barrier(SyncOp op) { return op >= SyncOp::kBarrierSync && op <= SyncOp::kBarrierReduce; }
+
+inline bool is_collective(SyncOp op) { return info(op).rendezvous == Rendezvous::kMask; }
+
+/// Whether an operation makes an arrival on its mbarrier.
+constexpr bool arrives(SyncOp op) {
+  return op == SyncOp::kMbarrierArrive || op == SyncOp::kCopyArrive || op == SyncOp::kTmemCommit;
+}
+
+/// Whether an operation delivers bytes to its mbarrier.
+constexpr bool delivers(SyncOp op) {
+  return op == SyncOp::kBulkLoad || op == SyncOp::kAsyncStore || op == SyncOp::kTryCancel ||
+         op == SyncOp::kMbarrierComplete;
+}
+
+constexpr bool is_async_mma(SyncOp op) { return op == SyncOp::kWgmma || op == SyncOp::kTmemMma; }
+constexpr bool is_mma(SyncOp op) { return op == SyncOp::kWarpMma || is_async_mma(op); }
+constexpr bool is_load_copy(SyncOp op) { return op == SyncOp::kCopy || op == SyncOp::kBulkLoad; }
+
+constexpr bool manages_tmem(SyncOp op) { return op >= SyncOp::kTmemAllocate && op <= SyncOp::kTmemRelinquish; }
 
 }  // namespace warplint::ptx

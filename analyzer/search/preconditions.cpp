@@ -5,10 +5,6 @@
 namespace warplint::search {
 namespace {
 
-bool is_mma(kernel::SyncOp op) {
-  return op == kernel::SyncOp::kWarpMma || op == kernel::SyncOp::kWgmma || op == kernel::SyncOp::kTmemMma;
-}
-
 bool is_searched_field(const Input& input) {
   return input.kind == Input::Kind::kField && !input.is_declared && !input.range;
 }

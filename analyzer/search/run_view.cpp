@@ -50,7 +50,7 @@ Actors RunView::who(const Stall& stall) const {
 
 std::string RunView::mbarrier_name(uint32_t address) const {
   const std::string name = cat('\'', subject_.shared_name(address, sizeof(uint64_t)), '\'');
-  return history().ctas > 1 ? cat(name, " of CTA ", address >> kernel::kRankShift) : name;
+  return history().ctas > 1 ? cat(name, " of CTA ", address >> kRankShift) : name;
 }
 
 std::string RunView::obstacle_name(const Stall& stall) const {

@@ -38,7 +38,7 @@ std::string Subject::shared_variable_name(const kernel::MemoryObject& object) co
 }
 
 std::string Subject::shared_name(uint32_t address, uint32_t size) const {
-  address &= kernel::kSharedOffsetMask;
+  address &= kSharedOffsetMask;
   const auto object = std::ranges::find_if(kernel_.shared, [&](const kernel::MemoryObject& candidate) {
     return address >= candidate.address && (candidate.size == 0 || address < candidate.address + candidate.size);
   });

@@ -33,10 +33,7 @@ std::vector<bool> reached_sites(const Judge& judge) {
   return reached;
 }
 
-bool is_main_work(SyncOp op) {
-  return op == SyncOp::kWarpMma || op == SyncOp::kWgmma || op == SyncOp::kTmemMma || op == SyncOp::kBulkLoad ||
-         op == SyncOp::kCopy;
-}
+bool is_main_work(SyncOp op) { return is_mma(op) || is_load_copy(op); }
 
 /// A loop with an MMA or a copy in it, none of whose sites ran.
 std::optional<Pc> unreached_main_loop(const Subject& subject, const std::vector<bool>& reached) {

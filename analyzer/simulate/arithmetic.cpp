@@ -196,7 +196,7 @@ uint64_t evaluate_bits(const Instruction& instruction, const Operands& in) {
     case Op::kIsSpace:
       return space_of(a) == instruction.space ? 1 : 0;
     case Op::kMapRank:
-      return insert_bits(in[1], a, kernel::kRankShift, 8);
+      return insert_bits(in[1], a, kRankShift, 8);
     default:
       return a;
   }

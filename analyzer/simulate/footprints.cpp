@@ -16,17 +16,10 @@ using machine::EventId;
 using machine::Progress;
 using Queue = machine::CommitGroups::Kind;
 
-constexpr uint32_t kMatrixRowBytes = 16;
-constexpr uint32_t kRowsPerMatrix = 8;
-constexpr uint32_t kTmemLanes = 128;
 constexpr uint32_t kTmemBandLanes = 16;
 constexpr uint32_t kTmemColumnBytes = 4;
 /// On any architecture, with the KiB that the hardware reserves.
 constexpr uint32_t kLargestSharedMemory = 228 * 1024;
-
-constexpr uint32_t descriptor_address(uint64_t descriptor) { return low_bits(descriptor, 14) << 4; }
-constexpr uint32_t accumulator_columns(uint64_t descriptor) { return low_bits(descriptor >> 17, 6) * 8; }
-constexpr uint32_t accumulator_rows(uint64_t descriptor) { return low_bits(descriptor >> 24, 5) * 16; }
 
 /// The offsets in shared memory that an access has to stay within.
 struct Bounds {
@@ -72,7 +65,7 @@ class Logger {
   }
 
   void add(uint32_t address, uint32_t size, unsigned lane, std::optional<Progress> done = {}) {
-    const uint32_t offset = address & kernel::kSharedOffsetMask;
+    const uint32_t offset = address & kSharedOffsetMask;
     // What lies beyond belongs to something else in this model only, so it is no part of any race.
     if (offset < bounds_.start || uint64_t{offset} + size > bounds_.end) return add_overrun(offset, size);
     run_.history.accesses.back().spans.push_back({.address = address, .size = size, .lane = lane, .done = done});
@@ -133,8 +126,7 @@ class Logger {
     if (size == 0 || std::ranges::any_of(history.overruns, is_here)) return;
     const machine::Access& access = history.accesses.back();
     history.overruns.push_back({event_, access.writes, access.rests_on_input, bounds_.object,
-                                sign_extended(offset - bounds_.start, kernel::kRankShift), size,
-                                bounds_.end - bounds_.start});
+                                sign_extended(offset - bounds_.start, kRankShift), size, bounds_.end - bounds_.start});
   }
 
   void drain(Queue queue) {
@@ -170,7 +162,7 @@ class Logger {
   void matrix_rows() {
     const Role role = instruction_.sync == SyncOp::kStoreMatrix ? Role::kDestination : Role::kSource;
     if (!begin(Agent::kThread, role == Role::kDestination, instruction_.input(role))) return;
-    for (const unsigned lane : Lanes(low_bits(kAllLanes, kRowsPerMatrix * instruction_.size))) {
+    for (const unsigned lane : Lanes(lanes_with_rows(instruction_.size))) {
       add(in_rank(warp_.operand(instruction_, role, lane), warp_.cta), kMatrixRowBytes, lane);
     }
   }
@@ -208,9 +200,9 @@ class Logger {
     const uint32_t first = tmem_column(operand(role));
     for (const uint32_t cta : ctas()) {
       run_.machine.tmem.access(event_, cta, first, columns);
-      for (uint32_t lane = tmem_lanes.first; lane < tmem_lanes.second && first + columns <= machine::kTmemColumns;
+      for (uint32_t lane = tmem_lanes.first; lane < tmem_lanes.second && first + columns <= kTmemColumns;
            lane += kTmemBandLanes) {
-        const uint32_t cell = (lane / kTmemBandLanes * machine::kTmemColumns) + first;
+        const uint32_t cell = (lane / kTmemBandLanes * kTmemColumns) + first;
         run_.history.accesses.back().spans.push_back(
             {.address = in_rank(machine::kTmemOffset + (cell * kTmemColumnBytes), cta),
              .size = columns * kTmemColumnBytes,

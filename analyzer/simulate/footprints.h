@@ -6,9 +6,6 @@
 
 namespace warplint::simulate {
 
-/// However large a tensor copy or a matrix operand is, it covers this much from its address.
-constexpr uint32_t kFewestTensorBytes = 16;
-
 /// A load, store or atomic.
 void log_plain_access(RunState& run, Warp& warp, machine::EventId event, LaneMask lanes, const LaneValues& addresses);
 

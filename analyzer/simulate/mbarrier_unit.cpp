@@ -18,8 +18,6 @@ using kernel::Role;
 using kernel::SyncOp;
 using machine::EventId;
 
-constexpr uint32_t kResponseBytes = 16;
-
 machine::Transfer bytes_operand(const Warp& warp, const Instruction& instruction, EventId event, unsigned lane) {
   const WarpRegister& bytes = warp.registers[instruction.input(Role::kBytes)];
   return {event, static_cast<uint32_t>(bytes[lane]), bytes.origin.inputs() | (bytes.origin.is_arbitrary() ? 1 : 0)};
@@ -186,12 +184,12 @@ bool MbarrierUnit::copy(const Warp& warp, const Instruction& instruction, EventI
     transfer.tensor_map = warp.operand(instruction, Role::kSecondSource, lane);
     transfer.bytes = run_.inputs.tensor_map_bytes(transfer.tensor_map);
   } else {
-    transfer.bytes = instruction.sync == SyncOp::kTryCancel ? kResponseBytes : instruction.size;
+    transfer.bytes = instruction.sync == SyncOp::kTryCancel ? kCancelResponseBytes : instruction.size;
   }
 
   const uint64_t destination = window_of(kernel::Space::kShared) | delivery.destination;
   if (run_.program.reads_shared_values && instruction.has(Role::kDestination)) {
-    run_.memory.forget(destination, std::min(transfer.bytes.value_or(kFewestTensorBytes), kernel::kSharedOffsetMask));
+    run_.memory.forget(destination, std::min(transfer.bytes.value_or(kFewestTensorBytes), kSharedOffsetMask));
     if (instruction.sync == SyncOp::kTryCancel) run_.memory.write(destination, sizeof(uint64_t), response_);
     const uint32_t size = instruction.type.bits / 8;
     for (size_t i = kernel::kRoleCount; i < instruction.inputs.size() && !instruction.has(Flag::kReduction); ++i) {

@@ -7,14 +7,6 @@
 
 namespace warplint::simulate {
 
-constexpr uint32_t rank_of(uint64_t address) { return static_cast<uint32_t>(address) >> kernel::kRankShift; }
-
-constexpr uint32_t in_rank(uint64_t address, uint32_t rank) {
-  return rank << kernel::kRankShift | (address & kernel::kSharedOffsetMask);
-}
-
-constexpr uint32_t tmem_column(uint64_t address) { return address & 0xffff; }
-
 /// The cluster-wide address that `address` stands for in `instruction`.
 inline uint32_t shared_address(const Warp& warp, const kernel::Instruction& instruction, uint64_t address) {
   return instruction.has(kernel::Flag::kClusterWide) ? static_cast<uint32_t>(address) : in_rank(address, warp.cta);

@@ -45,7 +45,7 @@ class RegisterFile {
   RegisterFile(const std::vector<kernel::RegisterInfo>& registers, uint32_t rank, LaneMask lanes)
       : registers_(registers.size()), live_(lanes) {
     for (size_t i = 0; i < registers.size() && registers[i].is_constant; ++i) {
-      registers_[i].common = registers[i].value | (registers[i].is_shared_address ? rank << kernel::kRankShift : 0);
+      registers_[i].common = registers[i].value | (registers[i].is_shared_address ? rank << kRankShift : 0);
     }
   }
 

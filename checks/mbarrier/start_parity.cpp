@@ -5,7 +5,7 @@ namespace warplint::checks {
 namespace {
 
 bool fills_a_stage(SyncOp op) {
-  return search::delivers(op) || op == SyncOp::kCopy || op == SyncOp::kTmemMma || op == SyncOp::kMbarrierExpect;
+  return ptx::delivers(op) || op == SyncOp::kCopy || op == SyncOp::kTmemMma || op == SyncOp::kMbarrierExpect;
 }
 
 /// Whether the first thing of note that the warp would do after its wait is to fill a buffer.
@@ -15,7 +15,7 @@ bool is_producer(const RunView& run, WarpId warp) {
     if (step.warp != warp) continue;
     if (fills_a_stage(next.sync) || (next.sync == SyncOp::kMbarrierArrive && next.has(kernel::Role::kBytes)))
       return true;
-    if (search::arrives(next.sync) || kernel::yields_matrix_data(next.sync)) return false;
+    if (ptx::arrives(next.sync) || kernel::yields_matrix_data(next.sync)) return false;
   }
   return false;
 }

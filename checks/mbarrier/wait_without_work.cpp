@@ -12,7 +12,7 @@ void check(const RunView& run, Candidates& found) {
     bool has_worked = false;
     for (size_t site = 0; site < subject.kernel().sites.size(); ++site) {
       const kernel::Pc pc = subject.kernel().sites[site].instructions.front();
-      if (!search::arrives(subject.kernel().sites[site].op)) continue;
+      if (!ptx::arrives(subject.kernel().sites[site].op)) continue;
       has_worked |= std::ranges::any_of(run.record().visits,
                                         [&](const std::vector<uint32_t>& visits) { return visits[site] > 0; });
       const bool is_own = std::ranges::count(run.record().future, pc, &simulate::FutureStep::instruction) > 0;

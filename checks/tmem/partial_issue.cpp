@@ -3,10 +3,6 @@
 namespace warplint::checks {
 namespace {
 
-bool manages_tmem(SyncOp op) {
-  return op == SyncOp::kTmemAllocate || op == SyncOp::kTmemFree || op == SyncOp::kTmemRelinquish;
-}
-
 void check(const RunView& run, Candidates& found) {
   const auto report = [&](Impact impact, EventId event) {
     if (!manages_tmem(run.instruction(event).sync)) return;

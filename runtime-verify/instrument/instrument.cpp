@@ -6,6 +6,7 @@
 #include "analyzer/model/error.h"
 #include "analyzer/ptx/parser.h"
 #include "runtime-verify/instrument/hooks.h"
+#include "runtime-verify/instrument/probes.h"
 
 namespace warplint::verify {
 namespace {
@@ -54,25 +55,25 @@ std::string_view way_out(const ptx::Function& function, const ptx::Instruction& 
 
 void add_hooks(const ptx::Function& function, const Plan& plan, unsigned architecture, std::string_view text,
                Edits& edits) {
-  Hooks hooks(function, plan.table, architecture);
+  HookWriter out(function, plan.table, architecture);
   const auto original = [&](const ptx::Instruction& at) { return text.substr(at.begin, at.end - at.begin); };
   const auto replace = [&](const ptx::Instruction& at, std::string hook) {
     edits.emplace(at.begin, Edit{at.end, std::move(hook)});
   };
-  edits.emplace(function.body_begin, Edit{function.body_begin, hooks.prologue()});
+  edits.emplace(function.body_begin, Edit{function.body_begin, prologue(out)});
   for (const Probe& probe : plan.probes) {
     const ptx::Instruction& instruction = function.body[probe.instruction];
-    replace(instruction, hooks.around(probe, original(instruction)));
+    replace(instruction, around(out, probe, original(instruction)));
   }
   for (const ptx::Instruction& instruction : function.body) {
-    if (instruction.opcode == "call") replace(instruction, hooks.around_call(instruction, original(instruction)));
+    if (instruction.opcode == "call") replace(instruction, around_call(out, instruction, original(instruction)));
     if (const std::string_view opcode = way_out(function, instruction); !opcode.empty()) {
-      replace(instruction, hooks.leave(instruction, opcode));
+      replace(instruction, leave(out, instruction, opcode));
     }
   }
   // A function may run off its end.
   if (!function.is_kernel && !function.results.empty()) return;
-  edits.emplace(function.body_end, Edit{function.body_end, hooks.leave({}, "ret") + '\n'});
+  edits.emplace(function.body_end, Edit{function.body_end, leave(out, {}, "ret") + '\n'});
 }
 
 }  // namespace

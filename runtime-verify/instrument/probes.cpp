@@ -5,8 +5,6 @@
 #include <set>
 #include <span>
 
-#include "analyzer/model/error.h"
-#include "analyzer/model/lanes.h"
 #include "analyzer/model/text.h"
 
 namespace warplint::verify {
@@ -20,225 +18,18 @@ using enum ptx::SyncOp;
 
 /// A loop that only polls is no longer than this, back-off and a timeout included.
 constexpr size_t kLongestSpin = 32;
-/// A function with no more sites than this only wraps them.
-constexpr long kMostSitesOfWrapper = 3;
-constexpr uint32_t kMatrixRowBytes = 16;
-constexpr int64_t kCancelResponseBytes = 16;
-
-Word constant(int64_t value) { return {.operand = {.kind = Operand::Kind::kInteger, .value = value}}; }
-
-Space space_of(const Instruction& instruction) {
-  for (const std::string& word : instruction.qualifiers) {
-    if (const auto space = ptx::space_named(word)) return *space;
-  }
-  return Space::kGeneric;
-}
-
-uint32_t access_bytes(const Instruction& instruction) {
-  uint32_t width = 1;
-  uint32_t bits = 0;
-  for (const std::string& word : instruction.qualifiers) {
-    if (word == "v2" || word == "v4" || word == "v8") width = word[1] - '0';
-    bits = std::max(bits, ptx::type_bits(word));
-  }
-  return width * bits / 8;
-}
 
 /// Reads a value that another thread may be changing.
 bool polls(const Instruction& instruction) {
-  const bool is_strong = instruction.has("volatile") || instruction.has("acquire") || instruction.has("relaxed");
-  return instruction.opcode == "atom" || (instruction.opcode == "ld" && is_strong);
+  const std::optional<ptx::Access> access = ptx::access_of(instruction);
+  return access && access->has_result && access->is_strong;
 }
-
-uint16_t traits_of(const Instruction& instruction) {
-  static const std::map<std::string_view, Site::Trait> kTraits{
-      {"aligned", Site::kAligned},       {"shared::cluster", Site::kMayBeRemote},
-      {"parity", Site::kByParity},       {"expect_tx", Site::kExpectsBytes},
-      {"arrive_drop", Site::kDrops},     {"noinc", Site::kCountsAsArrival},
-      {"tensor", Site::kThroughMap},     {"multicast::cluster", Site::kMulticast},
-      {"cta_group::2", Site::kOfPair},   {"multicast::cluster::all", Site::kMulticast},
-      {"wait_all", Site::kCommitsFirst}, {"inc", Site::kRaises}};
-  uint16_t traits = instruction.opcode == "bar" && !instruction.has("warp") ? Site::kAligned : 0;
-  if (space_of(instruction) == Space::kGeneric) traits |= Site::kMayBeRemote;
-  for (const std::string& word : instruction.qualifiers) {
-    if (const auto found = kTraits.find(word); found != kTraits.end()) traits |= found->second;
-  }
-  return traits;
-}
-
-/// Fills in the words and constants of a probe from the operands of its instruction.
-class Describer {
- public:
-  Describer(const Instruction& instruction, Probe& probe)
-      : instruction_(instruction), site_(probe.site), words_(probe.words) {}
-
-  /// False if the checker has no use for the operation.
-  bool describe_sync() {
-    if (ptx::info(site_.op).rendezvous == ptx::Rendezvous::kMask) {
-      words_ = {value(count() - 1)};
-      return instruction_.has("sync");
-    }
-    return describe_barrier() || describe_copy() || describe_matrix_operation();
-  }
-
-  void describe_access(Site::Kind kind, uint32_t bytes, LaneMask lanes = kAllLanes) {
-    site_.kind = kind;
-    site_.amount = bytes;
-    site_.lanes = lanes;
-    words_ = {address(kind == Site::Kind::kStore ? 0 : 1)};
-  }
-
-  void describe_spin() {
-    site_.kind = Site::Kind::kGlobalSpin;
-    site_.traits = space_of(instruction_) == Space::kShared ? 0 : Site::kMayBeRemote;
-    words_ = {{.operand = address(1).operand}};
-  }
-
- private:
-  size_t count() const { return instruction_.operands.size(); }
-
-  const Operand& operand(size_t index) const {
-    if (index < count()) return instruction_.operands[index];
-    throw InputError(cat("line ", instruction_.line, " of the PTX: '", instruction_.spelling(), "' lacks an operand"));
-  }
-
-  Word value(size_t index) const { return {.operand = operand(index)}; }
-
-  Word address(size_t index) const {
-    const Operand& brackets = operand(index);
-    return {.kind = space_of(instruction_) == Space::kGeneric ? Word::Kind::kGenericAddress : Word::Kind::kValue,
-            .operand = brackets.items.empty() ? brackets : brackets.items.front()};
-  }
-
-  Word tensor_address(size_t index) const { return {.operand = address(index).operand}; }
-
-  Word copy_size(size_t map) const {
-    if (!site_.has(Site::kThroughMap)) return value(2);
-    const bool moves_one_box = std::ranges::none_of(instruction_.qualifiers, [](const std::string& word) {
-      return word.starts_with("im2col") || word.starts_with("tile::");
-    });
-    return moves_one_box ? Word{.kind = Word::Kind::kMapFingerprint, .operand = address(map).operand} : constant(0);
-  }
-
-  Word descriptors() {
-    const bool reads_a = operand(1).kind == Operand::Kind::kName;
-    if (reads_a) site_.traits |= Site::kReadsSharedA;
-    return {.kind = Word::Kind::kDescriptors, .operand = operand(2), .second = operand(reads_a ? 1 : 2)};
-  }
-
-  bool describe_barrier() {
-    switch (site_.op) {
-      case kBarrierSync:
-      case kBarrierArrive:
-        words_ = {value(0), count() > 1 ? value(1) : constant(0)};
-        return true;
-      case kBarrierReduce:
-        words_ = {value(1), count() > 3 ? value(2) : constant(0)};
-        return true;
-      case kMbarrierInit:
-      case kMbarrierExpect:
-      case kMbarrierComplete:
-        words_ = {address(0), value(1)};
-        return true;
-      case kMbarrierInvalidate:
-      case kCopyArrive:
-        words_ = {address(0)};
-        return true;
-      case kMbarrierArrive:
-        words_ = {address(1)};
-        if (count() > 2) words_.push_back(value(2));
-        return true;
-      case kMbarrierWait:
-        words_ = {address(1), site_.has(Site::kByParity) ? value(2) : constant(0)};
-        return true;
-      case kSetRegisters:
-        site_.amount = operand(0).value;
-        return true;
-      default:
-        return site_.op == kClusterArrive || site_.op == kClusterWait || site_.op == kProxyFence;
-    }
-  }
-
-  bool describe_copy() {
-    switch (site_.op) {
-      case kCopy:
-        site_.amount = operand(2).value;
-        words_ = {address(0)};
-        return true;
-      case kBulkLoad: {
-        const size_t barrier = site_.has(Site::kThroughMap) ? 2 : 3;
-        const bool has_offsets = barrier + 1 < count() && operand(barrier + 1).kind == Operand::Kind::kVector;
-        words_ = {address(barrier), address(0), copy_size(1),
-                  site_.has(Site::kMulticast) ? value(barrier + (has_offsets ? 2 : 1)) : constant(0)};
-        return true;
-      }
-      case kAsyncStore:
-        words_ = {address(2), address(0), constant(access_bytes(instruction_))};
-        return true;
-      case kTryCancel:
-        words_ = {address(1), address(0), constant(kCancelResponseBytes), constant(-1)};
-        return true;
-      case kBulkStore:
-        words_ = {address(1), copy_size(0)};
-        return true;
-      case kCopyWait:
-      case kBulkWait:
-        site_.amount = count() > 0 ? operand(0).value : 0;
-        return true;
-      default:
-        return site_.op == kCopyCommit || site_.op == kBulkCommit;
-    }
-  }
-
-  bool describe_matrix_operation() {
-    switch (site_.op) {
-      case kLoadMatrix:
-      case kStoreMatrix: {
-        const LaneMask rows = instruction_.has("x4") ? kAllLanes : lane_bit(instruction_.has("x2") ? 16 : 8) - 1;
-        describe_access(site_.op == kLoadMatrix ? Site::Kind::kLoad : Site::Kind::kStore, kMatrixRowBytes, rows);
-        return true;
-      }
-      case kWgmma:
-        words_ = {descriptors()};
-        return true;
-      case kWgmmaWait:
-        site_.amount = operand(0).value;
-        return true;
-      case kTmemAllocate:
-        words_ = {value(1), {.kind = Word::Kind::kAllocation, .operand = address(0).operand}};
-        if (space_of(instruction_) == Space::kGeneric) words_[1].second = words_[1].operand;
-        return true;
-      case kTmemFree:
-        words_ = {value(1), value(0)};
-        return true;
-      case kTmemLoad:
-        words_ = {tensor_address(instruction_.has("red") ? 2 : 1)};
-        return true;
-      case kTmemStore:
-      case kTmemCopy:
-        words_ = {tensor_address(0)};
-        return true;
-      case kTmemMma:
-        words_ = {tensor_address(0), descriptors()};
-        return true;
-      case kTmemCommit:
-        words_ = {address(0), site_.has(Site::kMulticast) ? value(1) : constant(0)};
-        return true;
-      default:
-        return site_.op == kWarpMma || site_.op == kWgmmaFence || site_.op == kWgmmaCommit ||
-               site_.op == kTmemRelinquish;
-    }
-  }
-
-  const Instruction& instruction_;
-  Site& site_;
-  std::vector<Word>& words_;
-};
 
 /// Whether a short loop around an instruction does nothing that could be called work.
 bool is_in_spin(const ptx::Function& function, size_t index) {
   const auto works = [](const Instruction& instruction) {
-    return instruction.opcode == "st" || instruction.opcode == "red" || instruction.opcode == "call";
+    const std::optional<ptx::Access> access = ptx::access_of(instruction);
+    return access ? !access->has_result : instruction.opcode == "call";
   };
   for (size_t last = index + 1; last < std::min(function.body.size(), index + kLongestSpin); ++last) {
     const std::optional<size_t> first = branch_target(function, function.body[last]);
@@ -272,26 +63,28 @@ bool precedes_wgmma(const ptx::Function& function, size_t index) {
 
 std::optional<Probe> probe_at(const ptx::Function& function, size_t index, Depth depth, bool maps_addresses) {
   const Instruction& instruction = function.body[index];
-  Probe probe{.instruction = index, .site = {.op = ptx::classify(instruction), .traits = traits_of(instruction)}};
-  Describer describer(instruction, probe);
-  const SyncOp op = probe.site.op;
+  const ptx::Description description = ptx::describe(instruction);
+  const SyncOp op = description.op;
+  Probe probe{.instruction = index,
+              .site = {.op = op, .traits = static_cast<uint16_t>(description.traits & Site::kRecordedTraits)}};
   if (op != kNone) {
     probe.must_not_branch = op == kWgmma || (op == kWgmmaCommit && follows_wgmma(function, index));
     const bool is_wanted = depth == Depth::kCheck || op == kMbarrierWait || blocks(op, depth);
-    return is_wanted && describer.describe_sync() ? std::optional(probe) : std::nullopt;
+    return is_wanted && record_sync(instruction, description, probe) ? std::optional(probe) : std::nullopt;
   }
+  const std::optional<ptx::Access> access = ptx::access_of(instruction);
   if (polls(instruction)) {
     if (!is_in_spin(function, index)) return std::nullopt;
-    describer.describe_spin();
+    record_spin(instruction, *access, probe);
     return probe;
   }
   // A generic access is only worth a hook where it may reach another block.
   probe.is_generic_access = space_of(instruction) == Space::kGeneric && maps_addresses;
-  const bool is_access = (instruction.opcode == "ld" || instruction.opcode == "st") && !instruction.has("bulk");
-  if (depth == Depth::kWatch || !is_access) return std::nullopt;
+  const bool is_plain =
+      access && (access->kind == ptx::Access::Kind::kLoad || access->kind == ptx::Access::Kind::kStore);
+  if (depth == Depth::kWatch || !is_plain) return std::nullopt;
   if (space_of(instruction) != Space::kShared && !probe.is_generic_access) return std::nullopt;
-  describer.describe_access(instruction.opcode == "ld" ? Site::Kind::kLoad : Site::Kind::kStore,
-                            access_bytes(instruction));
+  record_access(instruction, *access, probe);
   return probe;
 }
 
@@ -349,11 +142,10 @@ SiteId first_id(const ptx::Function& function, std::string_view text) {
 
 bool blocks(SyncOp op, Depth depth) {
   if (op == kBarrierSync || op == kBarrierReduce || op == kClusterWait || op == kSetRegisters) return true;
-  if (op == kTmemAllocate || op == kTmemFree || op == kTmemRelinquish) return true;
+  if (manages_tmem(op)) return true;
   // These are too frequent for the cheap level.
-  return depth == Depth::kCheck && op != kNone &&
-         (op == kBarrierArrive || op == kWgmmaCommit || op == kWgmmaWait ||
-          ptx::info(op).rendezvous == ptx::Rendezvous::kMask);
+  return depth == Depth::kCheck &&
+         (op == kBarrierArrive || op == kWgmmaCommit || op == kWgmmaWait || is_collective(op));
 }
 
 std::optional<size_t> branch_target(const ptx::Function& function, const Instruction& branch) {

@@ -1,36 +1,12 @@
-// Chooses the instructions of a function that get hooks, and what each hook records.
+// Chooses the instructions of a function that get hooks.
 #pragma once
 
 #include <optional>
 #include <vector>
 
-#include "analyzer/ptx/module.h"
-#include "runtime-verify/protocol/sites.h"
+#include "runtime-verify/instrument/words.h"
 
 namespace warplint::verify {
-
-/// One word of an event.
-struct Word {
-  enum class Kind : uint8_t {
-    kValue,           ///< A register, constant or shared address.
-    kGenericAddress,  ///< Points into shared memory.
-    kMapFingerprint,
-    kDescriptors,  ///< The start addresses of two matrix descriptors; `second` goes in the upper half.
-    kAllocation,   ///< What the instruction stores at an address.
-  };
-
-  Kind kind = Kind::kValue;
-  ptx::Operand operand;
-  ptx::Operand second;
-};
-
-struct Probe {
-  size_t instruction = 0;
-  Site site;
-  std::vector<Word> words;
-  bool must_not_branch = false;
-  bool is_generic_access = false;  ///< It may or may not touch shared memory.
-};
 
 struct Plan {
   SiteTable table;

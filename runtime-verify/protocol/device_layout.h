@@ -43,6 +43,7 @@ struct Thread {
   uint32_t warp() const { return bits / 32 % 32; }
   uint32_t rank() const { return (bits >> kRankShift) % 16; }
   uint32_t warp_in_cluster() const { return bits % (1U << kClusterShift) / 32; }
+  static uint32_t warp_in_cluster(uint32_t rank, uint32_t warp) { return ((rank << kRankShift) / 32) + warp; }
   uint32_t cluster() const { return (bits & ~kPresent) >> kClusterShift; }  ///< The low 17 bits of its index.
 };
 

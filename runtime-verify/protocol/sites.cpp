@@ -20,10 +20,6 @@ using nlohmann::json;
 /// Covers the table and the device layout. Operations are stored by number, so a new one changes it too.
 constexpr int kVersion = 100 + static_cast<int>(ptx::SyncOp::kGridLaunch);
 
-bool is_same_line(const SourcePlace& a, const SourcePlace& b) {
-  return a.line == b.line && std::filesystem::path(a.file).filename() == std::filesystem::path(b.file).filename();
-}
-
 }  // namespace
 
 std::string Site::name() const {
@@ -58,6 +54,10 @@ SiteTable decode(std::string_view text) {
     for (SourcePlace& place : site.chain) place.file = document.at("files").at(place.file).get<std::string>();
   }
   return table;
+}
+
+bool is_same_line(const SourcePlace& a, const SourcePlace& b) {
+  return a.line == b.line && std::filesystem::path(a.file).filename() == std::filesystem::path(b.file).filename();
 }
 
 SiteId find_site(const SiteTable& table, const formats::Delay& delay) {

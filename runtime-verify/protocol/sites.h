@@ -17,20 +17,9 @@ enum class Depth : uint8_t { kWatch, kCheck };
 
 struct Site {
   enum class Kind : uint8_t { kSync, kEntry, kLoad, kStore, kGlobalSpin };
-  enum Trait : uint16_t {
-    kAligned = 1 << 0,
-    kMayBeRemote = 1 << 1,
-    kByParity = 1 << 2,
-    kExpectsBytes = 1 << 3,
-    kDrops = 1 << 4,
-    kCountsAsArrival = 1 << 5,  ///< cp.async.mbarrier.arrive.noinc
-    kThroughMap = 1 << 6,
-    kMulticast = 1 << 7,
-    kOfPair = 1 << 8,
-    kCommitsFirst = 1 << 9,  ///< cp.async.wait_all
-    kRaises = 1 << 10,       ///< setmaxnreg.inc
-    kReadsSharedA = 1 << 11,
-  };
+  using enum ptx::Trait;
+  /// The later ones are of no use to the checker.
+  static constexpr uint32_t kRecordedTraits = (ptx::kReadsSharedA << 1) - 1;
 
   SiteId id = 0;
   SiteId first_copy = 0;  ///< Unrolling makes many instructions of one place in the source.
@@ -43,7 +32,7 @@ struct Site {
   InlineChain chain;
   uint32_t user_frame = 0;
 
-  bool has(Trait trait) const { return (traits & trait) != 0; }
+  bool has(ptx::Trait trait) const { return (traits & trait) != 0; }
   SourcePlace place() const { return chain.empty() ? SourcePlace{} : chain[user_frame]; }
   std::string name() const;
 };
@@ -63,6 +52,9 @@ std::string encode(const SiteTable& table);
 
 /// Throws InputError if another version of the instrumenter wrote it.
 SiteTable decode(std::string_view text);
+
+/// A program may be built in another folder than the one that was analyzed, so only the names of files count.
+bool is_same_line(const SourcePlace& a, const SourcePlace& b);
 
 /// The site that a witness means, or 0. Front ends differ in library frames, so the most frames in common win.
 SiteId find_site(const SiteTable& table, const formats::Delay& delay);

@@ -1,0 +1,208 @@
+#include "runtime-verify/instrument/words.h"
+
+#include <algorithm>
+
+#include "analyzer/model/error.h"
+#include "analyzer/model/hardware.h"
+#include "analyzer/model/text.h"
+
+namespace warplint::verify {
+namespace {
+
+using ptx::Instruction;
+using ptx::Operand;
+using ptx::Role;
+using enum ptx::SyncOp;
+
+Word constant(int64_t value) { return {.operand = {.kind = Operand::Kind::kInteger, .value = value}}; }
+
+uint32_t access_bytes(const Instruction& instruction) {
+  uint32_t width = 1;
+  uint32_t bits = 0;
+  for (const std::string& word : instruction.qualifiers) {
+    if (word == "v2" || word == "v4" || word == "v8") width = word[1] - '0';
+    bits = std::max(bits, ptx::type_bits(word));
+  }
+  return width * bits / 8;
+}
+
+const Operand& operand_at(const Instruction& instruction, size_t index) {
+  if (index < instruction.operands.size()) return instruction.operands[index];
+  throw InputError(cat("line ", instruction.line, " of the PTX: '", instruction.spelling(), "' lacks an operand"));
+}
+
+const Operand& without_brackets(const Operand& address) {
+  return address.items.empty() ? address : address.items.front();
+}
+
+Word shared_address(const Instruction& instruction, const Operand& address) {
+  return {.kind = space_of(instruction) == ptx::Space::kGeneric ? Word::Kind::kGenericAddress : Word::Kind::kValue,
+          .operand = without_brackets(address)};
+}
+
+class SyncRecorder {
+ public:
+  SyncRecorder(const Instruction& instruction, const ptx::Description& description, Probe& probe)
+      : instruction_(instruction), description_(description), probe_(probe), site_(probe.site), words_(probe.words) {}
+
+  bool record() {
+    if (!is_collective(site_.op)) return record_barrier() || record_copy() || record_matrix_operation();
+    if (has(Role::kMask)) words_ = {value(Role::kMask)};
+    return has(Role::kMask);
+  }
+
+ private:
+  bool has(Role role) const { return description_.operand_with(role).has_value(); }
+  const Operand& operand(Role role) const {
+    return operand_at(instruction_, description_.operand_with(role).value_or(SIZE_MAX));
+  }
+
+  Word value(Role role) const { return {.operand = without_brackets(operand(role))}; }
+  Word value_or_zero(Role role) const { return has(role) ? value(role) : constant(0); }
+  Word address(Role role) const { return shared_address(instruction_, operand(role)); }
+
+  Word copy_size() const {
+    if (!site_.has(Site::kThroughMap)) return value(Role::kBytes);
+    const bool moves_one_box = std::ranges::none_of(instruction_.qualifiers, [](const std::string& word) {
+      return word.starts_with("im2col") || word.starts_with("tile::");
+    });
+    return moves_one_box ? Word{Word::Kind::kMapFingerprint, value(Role::kSecondSource).operand} : constant(0);
+  }
+
+  Word descriptors() const {
+    return {Word::Kind::kDescriptors, operand(Role::kSecondSource),
+            operand(site_.has(Site::kReadsSharedA) ? Role::kSource : Role::kSecondSource)};
+  }
+
+  bool record_barrier() {
+    switch (site_.op) {
+      case kBarrierSync:
+      case kBarrierArrive:
+      case kBarrierReduce:
+        words_ = {value(Role::kBarrier), value_or_zero(Role::kCount)};
+        return true;
+      case kMbarrierInit:
+      case kMbarrierExpect:
+      case kMbarrierComplete:
+      case kMbarrierInvalidate:
+      case kMbarrierArrive:
+      case kCopyArrive:
+        words_ = {address(Role::kBarrier)};
+        if (has(Role::kBytes) || has(Role::kCount))
+          words_.push_back(value(has(Role::kBytes) ? Role::kBytes : Role::kCount));
+        return true;
+      case kMbarrierWait:
+        words_ = {address(Role::kBarrier), site_.has(Site::kByParity) ? value(Role::kCount) : constant(0)};
+        probe_.result = operand(Role::kResult).name;
+        return true;
+      case kSetRegisters:
+        site_.amount = operand(Role::kCount).value;
+        return true;
+      default:
+        return site_.op == kClusterArrive || site_.op == kClusterWait || site_.op == kProxyFence;
+    }
+  }
+
+  bool record_copy() {
+    switch (site_.op) {
+      case kCopy:
+        site_.amount = operand(Role::kBytes).value;
+        words_ = {address(Role::kDestination)};
+        return true;
+      case kBulkLoad:
+        words_ = {address(Role::kBarrier), address(Role::kDestination), copy_size(), value_or_zero(Role::kMask)};
+        return true;
+      case kAsyncStore:
+        words_ = {address(Role::kBarrier), address(Role::kDestination), constant(access_bytes(instruction_))};
+        return true;
+      case kTryCancel:
+        words_ = {address(Role::kBarrier), address(Role::kDestination), constant(kCancelResponseBytes), constant(-1)};
+        return true;
+      case kBulkStore:
+        words_ = {address(Role::kSource), copy_size()};
+        return true;
+      case kCopyWait:
+      case kBulkWait:
+        site_.amount = value_or_zero(Role::kCount).operand.value;
+        return true;
+      default:
+        return site_.op == kCopyCommit || site_.op == kBulkCommit;
+    }
+  }
+
+  bool record_matrix_operation() {
+    switch (site_.op) {
+      case kLoadMatrix:
+      case kStoreMatrix:
+        site_.kind = site_.op == kLoadMatrix ? Site::Kind::kLoad : Site::Kind::kStore;
+        site_.amount = kMatrixRowBytes;
+        site_.lanes = lanes_with_rows(description_.repeats);
+        words_ = {address(site_.op == kLoadMatrix ? Role::kSource : Role::kDestination)};
+        return true;
+      case kWgmma:
+        words_ = {descriptors()};
+        return true;
+      case kWgmmaWait:
+        site_.amount = operand(Role::kCount).value;
+        return true;
+      case kTmemAllocate:
+        // The hook puts what the instruction stores at the address in its place.
+        words_ = {value(Role::kCount), address(Role::kDestination)};
+        return true;
+      case kTmemFree:
+        words_ = {value(Role::kCount), value(Role::kDestination)};
+        return true;
+      case kTmemLoad:
+        words_ = {value(Role::kSource)};
+        return true;
+      case kTmemStore:
+      case kTmemCopy:
+        words_ = {value(Role::kDestination)};
+        return true;
+      case kTmemMma:
+        words_ = {value(Role::kDestination), descriptors()};
+        return true;
+      case kTmemCommit:
+        words_ = {address(Role::kBarrier), value_or_zero(Role::kMask)};
+        return true;
+      default:
+        return site_.op == kWarpMma || site_.op == kWgmmaFence || site_.op == kWgmmaCommit ||
+               site_.op == kTmemRelinquish;
+    }
+  }
+
+  const Instruction& instruction_;
+  const ptx::Description& description_;
+  Probe& probe_;
+  Site& site_;
+  std::vector<Word>& words_;
+};
+
+}  // namespace
+
+ptx::Space space_of(const Instruction& instruction) {
+  for (const std::string& word : instruction.qualifiers) {
+    if (const auto space = ptx::space_named(word)) return *space;
+  }
+  return ptx::Space::kGeneric;
+}
+
+bool record_sync(const Instruction& instruction, const ptx::Description& description, Probe& probe) {
+  return SyncRecorder(instruction, description, probe).record();
+}
+
+void record_access(const Instruction& instruction, const ptx::Access& access, Probe& probe) {
+  probe.site.kind = access.has_result ? Site::Kind::kLoad : Site::Kind::kStore;
+  probe.site.amount = access_bytes(instruction);
+  probe.site.lanes = kAllLanes;
+  probe.words = {shared_address(instruction, operand_at(instruction, access.address_operand()))};
+}
+
+void record_spin(const Instruction& instruction, const ptx::Access& access, Probe& probe) {
+  probe.site.kind = Site::Kind::kGlobalSpin;
+  probe.site.traits = space_of(instruction) == ptx::Space::kShared ? 0U : Site::kMayBeRemote;
+  probe.words = {{.operand = without_brackets(operand_at(instruction, access.address_operand()))}};
+  probe.result = instruction.operands.front().name;
+}
+
+}  // namespace warplint::verify
