@@ -10,12 +10,6 @@ using ptx::SyncOp;
 using enum ptx::SyncOp;
 
 bool spins(const Site& site) { return site.op == kMbarrierWait || site.kind == Site::Kind::kGlobalSpin; }
-bool is_named_barrier(const Site& site) {
-  return site.op == kBarrierSync || site.op == kBarrierReduce || site.op == kBarrierArrive;
-}
-bool is_collective(const Site& site) {
-  return site.op != kNone && ptx::info(site.op).rendezvous == ptx::Rendezvous::kMask;
-}
 
 /// The ISA calls the word opaque. This layout was measured on Hopper; each count runs up to zero.
 struct MbarrierWord {
@@ -37,9 +31,7 @@ struct MbarrierWord {
 
 uint32_t barrier_id(const Waiter& waiter) { return waiter.status.operand % 256; }
 uint32_t barrier_threads(const Waiter& waiter) { return waiter.status.operand / 256; }
-uint32_t mbarrier_address(const Waiter& waiter) {
-  return shared_address(waiter.status.thread.rank(), waiter.status.operand);
-}
+uint32_t mbarrier_address(const Waiter& waiter) { return in_rank(waiter.status.operand, waiter.status.thread.rank()); }
 uint32_t warp_of(const Waiter& waiter) { return waiter.status.thread.warp_in_cluster(); }
 
 void add_waiter(Hang& hang, const Waiter& waiter) {
@@ -83,7 +75,7 @@ std::string mbarrier_state(const Waiter& waiter, const std::map<uint32_t, Mbarri
 std::string awaited(const Waiter& waiter, const std::map<uint32_t, MbarrierHistory>& histories) {
   const Site& site = *waiter.site;
   if (site.op == kMbarrierWait) {
-    return cat("on the mbarrier at ", hex(shared_address(0, waiter.status.operand)),
+    return cat("on the mbarrier at ", hex(in_rank(waiter.status.operand, 0)),
                site.has(Site::kByParity) ? cat(" with parity ", waiter.status.detail % 2) : "", ": ",
                mbarrier_state(waiter, histories));
   }
@@ -91,14 +83,14 @@ std::string awaited(const Waiter& waiter, const std::map<uint32_t, MbarrierHisto
     return cat("in a spin on ", site.has(Site::kMayBeRemote) ? "global" : "shared", " memory, and keeps reading ",
                waiter.status.detail);
   }
-  if (is_named_barrier(site)) {
+  if (is_cta_barrier(site.op)) {
     const uint32_t threads = barrier_threads(waiter);
     return cat("at barrier ", barrier_id(waiter), " for ",
                threads != 0 ? counted(threads, "thread") : "the whole block");
   }
   if (site.op == kSetRegisters) return cat("in setmaxnreg for ", site.amount, " registers");
   if (site.op == kTmemAllocate) return cat("for ", waiter.status.operand, " columns of tensor memory");
-  if (is_collective(site)) return cat("in ", site.name(), " with the mask ", hex(waiter.status.operand));
+  if (is_collective(site.op)) return cat("in ", site.name(), " with the mask ", hex(waiter.status.operand));
   return cat("in ", site.name());
 }
 
@@ -129,7 +121,7 @@ class Diagnosis {
 
   std::string_view resources(const Waiter& waiter) const {
     const SyncOp op = waiter.site->op;
-    if (op == kTmemAllocate || op == kTmemFree || op == kTmemRelinquish) return "tmem-deadlock";
+    if (manages_tmem(op)) return "tmem-deadlock";
     if (op != kSetRegisters) return {};
     const long together = count_waiters([&](const Waiter& other) {
       return other.site->op == op && warp_of(other) / kWarpsPerWarpgroup == warp_of(waiter) / kWarpsPerWarpgroup;
@@ -148,9 +140,9 @@ class Diagnosis {
           return warp_of(other) == warp_of(waiter) && other.site != waiter.site && !spins(*other.site);
         }) != 0;
     if (!is_split) return {};
-    if (is_collective(*waiter.site)) return "mask-lane-missing";
-    const bool has_collective = count_waiters([](const Waiter& other) { return is_collective(*other.site); }) != 0;
-    return is_named_barrier(*waiter.site) && !has_collective ? "divergence-block" : "";
+    if (is_collective(waiter.site->op)) return "mask-lane-missing";
+    const bool has_collective = count_waiters([](const Waiter& other) { return is_collective(other.site->op); }) != 0;
+    return is_cta_barrier(waiter.site->op) && !has_collective ? "divergence-block" : "";
   }
 
   std::string_view bytes(const Waiter& waiter) const {
@@ -171,7 +163,7 @@ class Diagnosis {
   }
 
   std::string_view named_barrier(const Waiter& waiter) const {
-    if (!is_named_barrier(*waiter.site)) return {};
+    if (!is_cta_barrier(waiter.site->op)) return {};
     const uint32_t threads = barrier_threads(waiter);
     const auto shares_role = [&](const Waiter& other) { return other.site->first_copy == waiter.site->first_copy; };
     // A barrier is only the victim when those it lacks are stuck on an mbarrier that is short of arrivals.
@@ -192,7 +184,7 @@ class Diagnosis {
   bool precedes_copy(const Site& wait) const {
     for (SiteId id = wait.id + 1; const Site* const next = catalog_.site(id); ++id) {
       if (next->op == kBulkLoad || next->op == kCopy || next->has(Site::kExpectsBytes)) return true;
-      if (next->op != kMbarrierWait && !is_collective(*next)) break;
+      if (next->op != kMbarrierWait && !is_collective(next->op)) break;
     }
     return false;
   }
@@ -270,7 +262,7 @@ std::vector<Note> describe_hang(const Hang& hang, const std::map<uint32_t, Mbarr
   std::map<std::tuple<uint32_t, SourcePlace, std::string, LaneMask>, std::set<unsigned>> roles;
   for (uint32_t rank = 0; rank < shape.blocks(); ++rank) {
     for (uint32_t warp = 0; warp < shape.warps(); ++warp) {
-      const uint32_t key = (rank << Thread::kRankShift) / kWarpSize + warp;
+      const uint32_t key = Thread::warp_in_cluster(rank, warp);
       bool waits = false;
       for (const Waiter& waiter : hang.waiters) {
         if (warp_of(waiter) != key) continue;

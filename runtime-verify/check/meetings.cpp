@@ -7,14 +7,7 @@ namespace {
 
 using ptx::SyncOp;
 
-bool is_collective(const Site& site) {
-  return site.op != SyncOp::kNone && ptx::info(site.op).rendezvous == ptx::Rendezvous::kMask;
-}
-
-bool is_barrier(const Site& site) {
-  return site.op == SyncOp::kBarrierSync || site.op == SyncOp::kBarrierArrive || site.op == SyncOp::kBarrierReduce ||
-         site.op == SyncOp::kClusterArrive;
-}
+bool is_barrier(const Site& site) { return is_cta_barrier(site.op) || site.op == SyncOp::kClusterArrive; }
 
 }  // namespace
 
@@ -28,7 +21,7 @@ Meetings::Meetings(Order& order, const Trace& trace) : order_(order), warps_(ord
     for (size_t at = trace.warps[index].size(); at > 0 && met != warp.live; --at) {
       const Event& event = trace.warps[index][at - 1];
       if (event.site == nullptr) exits |= event.lanes;
-      if (event.site == nullptr || !(is_collective(*event.site) || is_barrier(*event.site))) continue;
+      if (event.site == nullptr || !(is_collective(event.site->op) || is_barrier(*event.site))) continue;
       for (const unsigned lane : Lanes(event.lanes & ~met)) warp.meets_until[lane] = at;
       met |= event.lanes;
     }
@@ -57,7 +50,7 @@ void Meetings::require_free(const Step& step, const Event& event) const {
     // Lanes at a barrier and lanes in a collective that names them wait for each other.
     const bool waits_elsewhere =
         event.site != nullptr && (event.lanes & missing) != 0 &&
-        (is_barrier(site) ? is_collective(*event.site) && (event.words[0] & gathering.lanes) != 0
+        (is_barrier(site) ? is_collective(event.site->op) && (event.words[0] & gathering.lanes) != 0
                           : is_barrier(*event.site));
     if (!goes_on && !waits_elsewhere) continue;
     if (is_barrier(site) && goes_on) {
@@ -178,6 +171,19 @@ void Meetings::exit(uint32_t warp, LaneMask lanes) {
   if (!has_exited(warp)) return;
   for (auto& [key, barrier] : barriers_) settle(key.first, barrier);
   settle_cluster();
+}
+
+Finding explain_lane_fault(const LaneFault& fault, const Site& site) {
+  const std::string action =
+      cat("warp ", fault.thread.warp(), " executes ", site.name(), " in ", lanes_text(fault.active));
+  switch (ptx::info(site.op).rendezvous) {
+    case ptx::Rendezvous::kMask:
+      return finding_at(site, "mask-caller-missing", cat(action, ", which the mask ", hex(fault.mask), " leaves out"));
+    case ptx::Rendezvous::kWarpgroup:
+      return finding_at(site, "divergence-warpgroup", action + " only, but it needs all 128 threads of the warpgroup");
+    default:
+      return finding_at(site, "divergence-warp", action + " only, but it needs all 32 lanes");
+  }
 }
 
 }  // namespace warplint::verify

@@ -64,4 +64,7 @@ class Meetings {
   Knowledge cluster_released_;
 };
 
+/// For what a hook found by itself, in any block.
+Finding explain_lane_fault(const LaneFault& fault, const Site& site);
+
 }  // namespace warplint::verify

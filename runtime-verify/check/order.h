@@ -60,6 +60,11 @@ class Order {
   Shape shape() const { return shape_; }
   uint32_t warps() const { return known_.size(); }
   uint32_t rank_of(uint32_t warp) const { return warp / shape_.warps(); }
+  /// The address in the cluster that one in an event of `warp` stands for.
+  uint32_t resolve(uint32_t warp, const Site& site, uint32_t address) const {
+    return site.has(Site::kMayBeRemote) && shape_.blocks() > 1 ? address : in_rank(address, rank_of(warp));
+  }
+
   Knowledge& of(uint32_t warp) { return known_[warp]; }
   const Knowledge& of(uint32_t warp) const { return known_[warp]; }
   uint32_t new_slot() { return slots_++; }

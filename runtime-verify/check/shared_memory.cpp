@@ -15,8 +15,8 @@ void SharedMemory::require_order(const Access& earlier, const Access& later) con
   if (earlier.writes && later.writes && earlier.completion.has_value() == later.completion.has_value()) return;
 
   const uint32_t address = std::max(earlier.address, later.address);
-  const std::string action = cat(verb(later), " shared memory at ", hex(shared_address(0, address)),
-                                 rank_text(rank_of_address(address), order_.shape()), " by ", later.step.site->name());
+  const std::string action = cat(verb(later), " shared memory at ", hex(in_rank(address, 0)),
+                                 rank_text(rank_of(address), order_.shape()), " by ", later.step.site->name());
   const std::string other = earlier.step.site->name();
   const Note note = order_.note(earlier.step, cat(verb(earlier), " it here"));
   if (is_ordered) {
@@ -42,11 +42,20 @@ void SharedMemory::compare(std::vector<Access>& earlier, const Access& access) c
 }
 
 void SharedMemory::access(const Access& access) {
+  if (!is_checked_) return;
   const uint32_t line = access.address / kLineBytes;
   compare(long_accesses_, access);
   const auto end = lines_.upper_bound((access.address + access.size) / kLineBytes);
   for (auto at = lines_.lower_bound(line == 0 ? 0 : line - 1); at != end; ++at) compare(at->second, access);
   (access.size > kLineBytes ? long_accesses_ : lines_[line]).push_back(access);
+}
+
+void SharedMemory::read_matrices(const Step& step, uint32_t descriptors, bool reads_a, Epoch end) {
+  const auto read = [&](uint32_t descriptor) {
+    access({step, in_rank(descriptor_address(descriptor), order_.rank_of(step.warp)), kFewestTensorBytes, false, end});
+  };
+  read(descriptors);
+  if (reads_a && step.site->has(Site::kReadsSharedA)) read(descriptors >> 16);
 }
 
 }  // namespace warplint::verify

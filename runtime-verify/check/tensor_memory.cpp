@@ -1,19 +1,9 @@
 #include "runtime-verify/check/tensor_memory.h"
 
-#include <bit>
-
 namespace warplint::verify {
-namespace {
-
-constexpr uint32_t kFewestColumns = 32;
-constexpr uint32_t kColumns = 512;
-
-uint32_t column_of(uint32_t address) { return address & 0xffff; }
-
-}  // namespace
 
 TensorMemory::Allocation* TensorMemory::latest_at(uint32_t address) {
-  const auto holds = [&](const Allocation& one) { return column_of(address) - one.first < one.columns; };
+  const auto holds = [&](const Allocation& one) { return tmem_column(address) - one.first < one.columns; };
   const auto found = std::find_if(allocations_.rbegin(), allocations_.rend(), holds);
   return found != allocations_.rend() ? &*found : nullptr;
 }
@@ -23,7 +13,7 @@ void TensorMemory::allocate(const Step& step, uint32_t address, uint32_t columns
     order_.fail(step, "tmem-alloc-after-relinquish", "allocates tensor memory after the block gave up the right to",
                 {order_.note(*relinquished_, "gives it up here")});
   }
-  if (!std::has_single_bit(columns) || columns < kFewestColumns || columns > kColumns) {
+  if (!can_be_allocated(columns)) {
     order_.fail(step, "tmem-bad-request",
                 cat("asks for ", columns, " columns, which is no power of two from 32 to 512"));
   }
@@ -31,18 +21,18 @@ void TensorMemory::allocate(const Step& step, uint32_t address, uint32_t columns
     order_.fail(step, "tmem-bad-request", cat("asks for ", columns, " columns, which is more than the request before"),
                 {order_.note(allocations_.back().step, cat("asks for ", allocations_.back().columns, " here"))});
   }
-  allocations_.push_back({.step = step, .first = column_of(address), .columns = columns});
+  allocations_.push_back({.step = step, .first = tmem_column(address), .columns = columns});
 }
 
 void TensorMemory::free(const Step& step, uint32_t address, uint32_t columns) {
-  const std::string frees = cat("frees ", columns, " columns from column ", column_of(address));
+  const std::string frees = cat("frees ", columns, " columns from column ", tmem_column(address));
   Allocation* const allocation = latest_at(address);
   if (allocation == nullptr) order_.fail(step, "tmem-bad-free", cat(frees, ", which were never allocated"));
   if (allocation->freed) {
     order_.fail(step, "tmem-bad-free", cat(frees, " a second time"),
                 {order_.note(*allocation->freed, "frees them here")});
   }
-  if (allocation->first != column_of(address) || allocation->columns != columns) {
+  if (allocation->first != tmem_column(address) || allocation->columns != columns) {
     order_.fail(
         step, "tmem-bad-free", cat(frees, ", which is not what was allocated"),
         {order_.note(allocation->step, cat("allocates ", allocation->columns, " from column ", allocation->first))});
@@ -58,10 +48,10 @@ void TensorMemory::free(const Step& step, uint32_t address, uint32_t columns) {
 void TensorMemory::use(const Step& step, uint32_t address, Epoch end) {
   Allocation* const allocation = latest_at(address);
   if (allocation == nullptr) {
-    order_.fail(step, "tmem-out-of-bounds", cat("uses column ", column_of(address), ", which is not allocated"));
+    order_.fail(step, "tmem-out-of-bounds", cat("uses column ", tmem_column(address), ", which is not allocated"));
   }
   if (allocation->freed) {
-    order_.fail(step, "tmem-use-after-free", cat("uses column ", column_of(address), " after it was freed"),
+    order_.fail(step, "tmem-use-after-free", cat("uses column ", tmem_column(address), " after it was freed"),
                 {order_.note(*allocation->freed, "frees it here")});
   }
   allocation->last_uses[end.slot] = {step, end};

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "analyzer/model/lanes.h"
+#include "analyzer/model/hardware.h"
 #include "analyzer/model/text.h"
 #include "runtime-verify/protocol/sites.h"
 
@@ -36,16 +36,8 @@ inline std::string cluster_name(uint32_t index, Shape shape) {
 /// " of rank 1", where there are ranks.
 inline std::string rank_text(uint32_t rank, Shape shape) { return shape.blocks() > 1 ? cat(" of rank ", rank) : ""; }
 
-constexpr unsigned kAddressRankShift = 24;
-
-/// An address in the shared memory of a cluster.
-constexpr uint32_t shared_address(uint32_t rank, uint32_t address) {
-  return rank << kAddressRankShift | address % (1U << kAddressRankShift);
-}
-constexpr uint32_t rank_of_address(uint32_t address) { return address >> kAddressRankShift; }
-
 inline std::string mbarrier_name(uint32_t address, Shape shape) {
-  return cat("the mbarrier at ", hex(shared_address(0, address)), rank_text(rank_of_address(address), shape));
+  return cat("the mbarrier at ", hex(in_rank(address, 0)), rank_text(rank_of(address), shape));
 }
 
 }  // namespace warplint::verify

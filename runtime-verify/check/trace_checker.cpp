@@ -2,9 +2,9 @@
 
 #include <queue>
 
+#include "runtime-verify/check/async_work.h"
 #include "runtime-verify/check/meetings.h"
-#include "runtime-verify/check/shared_memory.h"
-#include "runtime-verify/check/tensor_memory.h"
+#include "runtime-verify/check/warpgroups.h"
 
 namespace warplint::verify {
 namespace {
@@ -12,54 +12,35 @@ namespace {
 using ptx::SyncOp;
 using enum ptx::SyncOp;
 
-/// All that is certain of an operand or a copy whose extent is unknown.
-constexpr uint32_t kCertainBytes = 16;
-constexpr uint32_t kDescriptorShift = 4;
-
-/// Asynchronous work that completes in order, in numbered groups.
-struct Queue {
-  uint32_t slot = 0;
-  uint32_t committed = 0;
-
-  Epoch open_group() const { return {slot, committed + 1}; }
-};
-
 struct Warp {
   size_t next = 0;
-  std::map<std::pair<SyncOp, unsigned>, Queue> queues;  ///< By what commits them, and by lane.
-  uint32_t wgmma_groups = 0;
-  uint32_t register_changes = 0;
   Step last_step;
   LaneMask last_lanes = 0;
-  Step last_commit;
-  Step last_register_change;
 };
 
-/// A wgmma is one operation of four warps: its end follows all four issues.
-struct Warpgroup {
-  uint32_t slot = 0;
-  std::map<uint32_t, Knowledge> issues;  ///< By group.
-};
+bool uses_flags(const SiteTable& kernel, const Catalog& catalog) {
+  return std::ranges::any_of(catalog.tables(), [&](const auto& entry) {
+    const SiteTable& table = entry.second;
+    return table.uses_flags && (&table == &kernel || std::ranges::count(kernel.callees, table.function) != 0);
+  });
+}
 
+/// Chooses which warp goes next, and hands its event to the part of the model that it concerns.
 class TraceChecker {
  public:
-  TraceChecker(const Trace& trace, const Catalog& catalog, TraceVerdict& verdict)
+  TraceChecker(const Trace& trace, const Catalog& catalog, bool checks_memory, TraceVerdict& verdict)
       : trace_(trace),
-        catalog_(catalog),
         verdict_(verdict),
         order_(trace.shape),
         meetings_(order_, trace),
         mbarriers_(order_),
-        memory_(order_),
-        tensor_memories_(trace.shape.blocks(), TensorMemory(order_)),
+        memory_(order_, checks_memory),
+        warpgroups_(order_, memory_),
+        work_(order_, catalog, mbarriers_, memory_),
         warps_(order_.warps()),
-        exit_knowledge_(trace.shape.blocks()) {
-    for (uint32_t warp = 0; warp < order_.warps(); ++warp) {
-      if (first_of_warpgroup(warp) == warp) warpgroups_[warp].slot = order_.new_slot();
-    }
-    checks_memory_ = !uses_flags(*catalog.table_of(trace.kernel));
-    if (!checks_memory_) verdict.assumptions.insert("atomics or volatile flags order its shared memory");
-  }
+        exit_knowledge_(trace.shape.blocks()) {}
+
+  bool has_unsized_copy() const { return work_.has_unsized_copy(); }
 
   void run() {
     for (uint32_t warp = 0; warp < order_.warps(); ++warp) schedule(warp);
@@ -82,18 +63,7 @@ class TraceChecker {
  private:
   using Turn = std::pair<int64_t, uint32_t>;
 
-  bool uses_flags(const SiteTable& kernel) const {
-    return std::ranges::any_of(catalog_.tables(), [&](const auto& entry) {
-      const SiteTable& table = entry.second;
-      return table.uses_flags && (&table == &kernel || std::ranges::count(kernel.callees, table.function) != 0);
-    });
-  }
-
   const Event& next_event(uint32_t warp) const { return trace_.warps[warp][warps_[warp].next]; }
-  uint32_t first_of_warpgroup(uint32_t warp) const { return warp - (warp % trace_.shape.warps() % kWarpsPerWarpgroup); }
-  uint32_t end_of_warpgroup(uint32_t warp) const {
-    return std::min(first_of_warpgroup(warp) + kWarpsPerWarpgroup, (order_.rank_of(warp) + 1) * trace_.shape.warps());
-  }
 
   bool schedule(uint32_t warp) {
     if (warps_[warp].next == trace_.warps[warp].size()) return false;
@@ -111,33 +81,20 @@ class TraceChecker {
     return event.site == nullptr || (event.site->kind == Site::Kind::kSync && event.site->op != kWgmma);
   }
 
-  uint32_t resolve(uint32_t warp, const Site& site, uint32_t address) const {
-    const bool names_rank = site.has(Site::kMayBeRemote) && trace_.shape.blocks() > 1;
-    return shared_address(names_rank ? rank_of_address(address) : order_.rank_of(warp), address);
-  }
-
   /// The mbarrier that an event needs to exist.
   std::optional<uint32_t> mbarrier_of(uint32_t warp, const Event& event) const {
     const SyncOp op = event.site != nullptr ? event.site->op : kNone;
     if (op != kMbarrierWait && op != kMbarrierArrive && op != kBulkLoad && op != kAsyncStore) return std::nullopt;
     if (event.site->has(Site::kMulticast)) return std::nullopt;
-    return resolve(warp, *event.site, event.words[0] & ~1U);
-  }
-
-  uint32_t awaited_group(uint32_t warp, const Site& wait) const {
-    return warps_[warp].wgmma_groups - std::min(wait.amount, warps_[warp].wgmma_groups);
+    return order_.resolve(warp, *event.site, event.words[0] & ~1U);
   }
 
   bool can_run(uint32_t warp, const Event& event) const {
-    if (meetings_.is_blocked(warp, event)) return false;
+    if (meetings_.is_blocked(warp, event) || warpgroups_.is_blocked(warp, event)) return false;
     if (const std::optional<uint32_t> address = mbarrier_of(warp, event)) {
       // Waiting for a late initialization lets the finding name it.
       return event.site->op == kMbarrierWait ? mbarriers_.can_pass({event.site, warp}, *address, event.words[0] & 1)
                                              : mbarriers_.exists(*address);
-    }
-    if (event.site == nullptr || event.site->op != kWgmmaWait) return true;
-    for (uint32_t peer = first_of_warpgroup(warp); peer < end_of_warpgroup(warp); ++peer) {
-      if (warps_[peer].wgmma_groups < awaited_group(warp, *event.site)) return false;
     }
     return true;
   }
@@ -163,25 +120,19 @@ class TraceChecker {
     }
     verdict_.reached.insert(event.site->first_copy);
     if (event.site->kind != Site::Kind::kSync) return access(step, event);
-    if (ptx::info(event.site->op).rendezvous == ptx::Rendezvous::kMask) {
-      return meetings_.collective(step, event, warps_[warp].next);
-    }
+    if (is_collective(event.site->op)) return meetings_.collective(step, event, warps_[warp].next);
     perform_barrier(step, event);
-    perform_copy(step, event);
-    perform_wgmma(step, event);
-    perform_tcgen05(step, event);
+    warpgroups_.perform(step, event);
+    work_.perform_copy(step, event);
+    work_.perform_tcgen05(step, event);
   }
 
   /// The address, after noting that the block it lies in has to outlive the step.
   uint32_t reach(const Step& step, uint32_t address) {
-    const uint32_t resolved = resolve(step.warp, *step.site, address);
-    const uint32_t rank = rank_of_address(resolved);
+    const uint32_t resolved = order_.resolve(step.warp, *step.site, address);
+    const uint32_t rank = rank_of(resolved);
     if (rank != order_.rank_of(step.warp) && rank < trace_.shape.blocks()) remote_steps_[{rank, step.warp}] = step;
     return resolved;
-  }
-
-  void touch(const Access& access) {
-    if (checks_memory_) memory_.access(access);
   }
 
   void access(const Step& step, const Event& event) {
@@ -190,7 +141,7 @@ class TraceChecker {
     for (LaneMask rest = event.lanes & site.lanes; rest != 0;) {
       const unsigned first = first_lane(rest);
       const unsigned run = std::countr_one(rest >> first);
-      touch({step, origin + (first * site.amount), run * site.amount, site.kind == Site::Kind::kStore});
+      memory_.access({step, origin + (first * site.amount), run * site.amount, site.kind == Site::Kind::kStore});
       rest &= rest + lane_bit(first);
     }
   }
@@ -223,160 +174,8 @@ class TraceChecker {
         return mbarriers_.pass(step, reach(step, address & ~1U), address & 1);
       case kProxyFence:
         return order_.fence(step.warp);
-      case kSetRegisters:
-        ++warps_[step.warp].register_changes;
-        warps_[step.warp].last_register_change = step;
-        return;
       default:
         return;
-    }
-  }
-
-  Queue& queue(uint32_t warp, SyncOp commit, LaneMask lanes) {
-    const auto [entry, is_new] = warps_[warp].queues.try_emplace({commit, first_lane(lanes)});
-    if (is_new) entry->second.slot = order_.new_slot();
-    return entry->second;
-  }
-
-  /// Closes a group in the queues of these lanes if asked to, and returns the end of all but the newest `pending`.
-  Knowledge drain(uint32_t warp, SyncOp commit, LaneMask lanes, bool commits, uint32_t pending) {
-    Knowledge finished;
-    for (auto& [key, work] : warps_[warp].queues) {
-      if (key.first != commit || !has_lane(lanes, key.second)) continue;
-      work.committed += commits ? 1 : 0;
-      finished.learn(Epoch{work.slot, work.committed - std::min(pending, work.committed)});
-    }
-    return finished;
-  }
-
-  std::optional<uint32_t> copy_size(const Site& site, uint32_t word) {
-    if (!site.has(Site::kThroughMap)) return word;
-    if (const uint32_t bytes = catalog_.box_bytes(word); bytes != 0) return bytes;
-    verdict_.assumptions.insert("tensor copies of unknown size bring the bytes that are expected");
-    return std::nullopt;
-  }
-
-  LaneMask destinations(const Site& site, uint32_t address, uint32_t mask) const {
-    const LaneMask all = lane_bit(trace_.shape.blocks()) - 1;
-    return all & (site.has(Site::kMulticast) ? mask : lane_bit(rank_of_address(address) % kWarpSize));
-  }
-
-  void load(const Step& step, const Event& event) {
-    const Site& site = *step.site;
-    const uint32_t barrier = resolve(step.warp, site, event.words[0]);
-    const uint32_t target = resolve(step.warp, site, event.words[1]);
-    const std::optional<uint32_t> bytes = copy_size(site, event.words[2]);
-    for (const unsigned rank : Lanes(destinations(site, target, event.words[3]))) {
-      uint32_t signalled = site.has(Site::kMulticast) ? rank : rank_of_address(barrier);
-      if (site.has(Site::kOfPair)) signalled = (signalled & ~1U) | (rank_of_address(barrier) & 1);
-      const Epoch landed = mbarriers_.deliver(step, shared_address(signalled, barrier),
-                                              bytes ? std::optional(*bytes * lane_count(event.lanes)) : std::nullopt);
-      touch({step, shared_address(rank, target), bytes.value_or(kCertainBytes), true, landed});
-    }
-  }
-
-  void perform_copy(const Step& step, const Event& event) {
-    const Site& site = *step.site;
-    const uint32_t own = shared_address(order_.rank_of(step.warp), event.words[0]);
-    switch (site.op) {
-      case kBulkLoad:
-      case kAsyncStore:
-      case kTryCancel:
-        return load(step, event);
-      case kBulkStore:
-        return touch({step, own, copy_size(site, event.words[1]).value_or(kCertainBytes), false,
-                      queue(step.warp, kBulkCommit, event.lanes).open_group()});
-      case kCopy:
-        return touch({step, own, site.amount, true, queue(step.warp, kCopyCommit, event.lanes).open_group()});
-      case kCopyCommit:
-      case kBulkCommit:
-        drain(step.warp, site.op, event.lanes, true, 0);
-        return;
-      case kCopyWait:
-      case kBulkWait:
-        return order_.of(step.warp).learn(drain(step.warp, site.op == kCopyWait ? kCopyCommit : kBulkCommit,
-                                                event.lanes, site.has(Site::kCommitsFirst), site.amount));
-      case kCopyArrive:
-        return mbarriers_.arrive(step, own, site.has(Site::kCountsAsArrival) ? lane_count(event.lanes) : 0, 0,
-                                 drain(step.warp, kCopyCommit, event.lanes, true, 0));
-      default:
-        return;
-    }
-  }
-
-  void read_operands(const Step& step, uint32_t descriptors, bool reads_a, Epoch end) {
-    const auto read = [&](uint32_t start) {
-      touch({step, shared_address(order_.rank_of(step.warp), start << kDescriptorShift), kCertainBytes, false, end});
-    };
-    read(descriptors & 0xffff);
-    if (reads_a && step.site->has(Site::kReadsSharedA)) read(descriptors >> 16);
-  }
-
-  void perform_wgmma(const Step& step, const Event& event) {
-    const SyncOp op = step.site->op;
-    if (op != kWgmma && op != kWgmmaCommit && op != kWgmmaWait) return;
-    Warp& warp = warps_[step.warp];
-    Warpgroup& group = warpgroups_.at(first_of_warpgroup(step.warp));
-    if (op == kWgmma) {
-      // Each warp reads its own rows of A, and the first rows are the first warp's.
-      read_operands(step, event.words[0], step.warp == first_of_warpgroup(step.warp),
-                    {group.slot, warp.wgmma_groups + 1});
-    } else if (op == kWgmmaCommit) {
-      warp.last_commit = step;
-      group.issues[++warp.wgmma_groups].learn(order_.of(step.warp));
-    } else {
-      const uint32_t finished = awaited_group(step.warp, *step.site);
-      order_.of(step.warp).learn(Epoch{group.slot, finished});
-      if (const auto issues = group.issues.find(finished); issues != group.issues.end()) {
-        order_.of(step.warp).learn(issues->second);
-      }
-    }
-  }
-
-  void perform_tcgen05(const Step& step, const Event& event) {
-    const Site& site = *step.site;
-    TensorMemory& columns = tensor_memories_[order_.rank_of(step.warp)];
-    switch (site.op) {
-      case kTmemAllocate:
-        return columns.allocate(step, event.words[1], event.words[0]);
-      case kTmemFree:
-        return columns.free(step, event.words[1], event.words[0]);
-      case kTmemRelinquish:
-        return columns.relinquish(step);
-      case kTmemLoad:
-      case kTmemStore:
-        return columns.use(step, event.words[0], step.epoch());
-      case kTmemMma:
-      case kTmemCopy: {
-        const Epoch end = queue(step.warp, kTmemCommit, event.lanes).open_group();
-        if (site.op == kTmemMma) read_operands(step, event.words[1], true, end);
-        return columns.use(step, event.words[0], end);
-      }
-      case kTmemCommit: {
-        const Knowledge finished = drain(step.warp, kTmemCommit, event.lanes, true, 0);
-        const uint32_t barrier = resolve(step.warp, site, event.words[0]);
-        for (const unsigned rank : Lanes(destinations(site, barrier, event.words[1]))) {
-          mbarriers_.arrive(step, shared_address(rank, barrier), lane_count(event.lanes), 0, finished);
-        }
-        return;
-      }
-      default:
-        return;
-    }
-  }
-
-  void require_whole_warpgroups() const {
-    for (uint32_t warp = 0; warp < order_.warps(); ++warp) {
-      for (uint32_t peer = first_of_warpgroup(warp); peer < end_of_warpgroup(warp); ++peer) {
-        if (!meetings_.has_exited(peer)) continue;
-        const std::string without = cat(" without ", order_.name(peer), " of its warpgroup, which has exited");
-        if (warps_[warp].register_changes > warps_[peer].register_changes) {
-          order_.fail(warps_[warp].last_register_change, "regs-partial-warpgroup", "executes setmaxnreg" + without);
-        }
-        if (warps_[warp].wgmma_groups > warps_[peer].wgmma_groups) {
-          order_.fail(warps_[warp].last_commit, "divergence-warpgroup", "commits wgmma" + without);
-        }
-      }
     }
   }
 
@@ -395,12 +194,12 @@ class TraceChecker {
                       ", and nothing keeps that block from exiting first"));
     }
     for (uint32_t rank = 0; rank < trace_.shape.blocks(); ++rank) {
-      if (has_exited(rank)) tensor_memories_[rank].on_block_exit();
+      if (has_exited(rank)) work_.on_block_exit(rank);
     }
   }
 
   void finish() {
-    require_whole_warpgroups();
+    warpgroups_.require_whole(meetings_);
     require_clean_exits();
     if (!trace_.is_finished) verdict_.mbarriers = mbarriers_.histories();
     std::ranges::sort(parked_, {}, [&](uint32_t warp) { return next_event(warp).time; });
@@ -419,20 +218,18 @@ class TraceChecker {
   }
 
   const Trace& trace_;
-  const Catalog& catalog_;
   TraceVerdict& verdict_;
   Order order_;
   Meetings meetings_;
   Mbarriers mbarriers_;
   SharedMemory memory_;
-  std::vector<TensorMemory> tensor_memories_;
+  Warpgroups warpgroups_;
+  AsyncWork work_;
   std::vector<Warp> warps_;
-  std::map<uint32_t, Warpgroup> warpgroups_;                    ///< By their first warp.
   std::map<std::pair<uint32_t, uint32_t>, Step> remote_steps_;  ///< The last, by the rank reached and the warp.
   std::vector<Knowledge> exit_knowledge_;
   std::priority_queue<Turn, std::vector<Turn>, std::greater<>> ready_;
   std::vector<uint32_t> parked_;
-  bool checks_memory_ = true;
 };
 
 }  // namespace
@@ -444,26 +241,18 @@ TraceVerdict check_trace(const Trace& trace, const Catalog& catalog) {
     return verdict;
   }
   if (trace.is_cut_short) verdict.assumptions.insert("a very long trace goes on as it began");
+  const bool checks_memory = !uses_flags(*catalog.table_of(trace.kernel), catalog);
+  if (!checks_memory) verdict.assumptions.insert("atomics or volatile flags order its shared memory");
+  TraceChecker checker(trace, catalog, checks_memory, verdict);
   try {
-    TraceChecker(trace, catalog, verdict).run();
+    checker.run();
   } catch (const Fault& fault) {
     verdict.finding = fault.finding;
     verdict.finding->notes.push_back({{}, cat("in ", cluster_name(trace.cluster, trace.shape))});
   }
+  if (checker.has_unsized_copy())
+    verdict.assumptions.insert("tensor copies of unknown size bring the bytes that are expected");
   return verdict;
-}
-
-Finding explain_lane_fault(const LaneFault& fault, const Site& site) {
-  const std::string action =
-      cat("warp ", fault.thread.warp(), " executes ", site.name(), " in ", lanes_text(fault.active));
-  switch (ptx::info(site.op).rendezvous) {
-    case ptx::Rendezvous::kMask:
-      return finding_at(site, "mask-caller-missing", cat(action, ", which the mask ", hex(fault.mask), " leaves out"));
-    case ptx::Rendezvous::kWarpgroup:
-      return finding_at(site, "divergence-warpgroup", action + " only, but it needs all 128 threads of the warpgroup");
-    default:
-      return finding_at(site, "divergence-warp", action + " only, but it needs all 32 lanes");
-  }
 }
 
 }  // namespace warplint::verify

@@ -21,7 +21,4 @@ struct TraceVerdict {
 /// as it can. Happens-before then speaks for the other orders.
 TraceVerdict check_trace(const Trace& trace, const Catalog& catalog);
 
-/// For what a hook found by itself, in any block.
-Finding explain_lane_fault(const LaneFault& fault, const Site& site);
-
 }  // namespace warplint::verify

@@ -5,6 +5,8 @@
 
 #include <cxxabi.h>
 
+#include "runtime-verify/check/meetings.h"
+
 namespace warplint::verify {
 
 std::string readable_name(const std::string& symbol) {

@@ -139,7 +139,9 @@ int dispatch(const std::string& program, const Command& arguments) {
 
 int main(int argc, char** argv) {
   try {
-    return warplint::verify::dispatch(std::filesystem::path(argv[0]).filename(), {argv + 1, argv + argc});
+    const int status = warplint::verify::dispatch(std::filesystem::path(argv[0]).filename(), {argv + 1, argv + argc});
+    if (!std::cout.flush()) throw warplint::InputError("cannot write to standard output");
+    return status;
   } catch (const std::exception& error) {
     std::cerr << "warplint-verify: error: " << error.what() << '\n';
     return warplint::verify::kUnusable;

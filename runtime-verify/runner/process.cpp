@@ -45,7 +45,7 @@ int run_command(const Command& command) { return wait_for(spawn(command)); }
 
 std::string output_of(const Command& command) {
   const TemporaryFolder folder;
-  const int file = checked(open((folder / "output").c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600), "make a file");
+  const int file = folder.create("output");
   wait_for(spawn(command, file, file));
   close(file);
   return formats::read_file(folder / "output");
@@ -64,6 +64,10 @@ TemporaryFolder::TemporaryFolder() {
   std::string pattern = std::filesystem::temp_directory_path() / "warplint-XXXXXX";
   checked(mkdtemp(pattern.data()) != nullptr ? 0 : -1, "make a temporary folder");
   path_ = pattern;
+}
+
+int TemporaryFolder::create(const std::filesystem::path& name) const {
+  return checked(open((path_ / name).c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600), "make a file");
 }
 
 TemporaryFolder::~TemporaryFolder() {

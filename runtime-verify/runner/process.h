@@ -35,6 +35,8 @@ class TemporaryFolder {
   ~TemporaryFolder();
 
   std::filesystem::path operator/(const std::filesystem::path& name) const { return path_ / name; }
+  /// Returns a descriptor for writing.
+  int create(const std::filesystem::path& name) const;
 
  private:
   std::filesystem::path path_;

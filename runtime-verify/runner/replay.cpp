@@ -1,10 +1,8 @@
 #include "runtime-verify/runner/replay.h"
 
-#include <fcntl.h>
 #include <unistd.h>
 
 #include "runtime-verify/formats/files.h"
-#include "runtime-verify/protocol/socket.h"
 
 namespace warplint::verify {
 namespace {
@@ -22,10 +20,7 @@ Replay answer(const formats::Bundle& bundle, Answer kind, const std::string& rea
 
 /// A cause shows under several names, so the same line counts as much as the same check.
 bool is_same_fault(const formats::Bundle& bundle, const Finding& seen) {
-  const auto is_there = [&](const SourcePlace& place) {
-    return place.known() && place.line == bundle.place.line &&
-           std::filesystem::path(place.file).filename() == std::filesystem::path(bundle.place.file).filename();
-  };
+  const auto is_there = [&](const SourcePlace& place) { return place.known() && is_same_line(place, bundle.place); };
   return seen.check == bundle.check || is_there(seen.place) || std::ranges::any_of(seen.callers, is_there) ||
          std::ranges::any_of(seen.callees, is_there) || std::ranges::any_of(seen.notes, is_there, &Note::place);
 }
@@ -73,7 +68,7 @@ Replay replay(const std::filesystem::path& file, RunOptions options) {
   options.agent.delays = bundle.delays;
   const uint32_t warps = Shape{static_cast<uint32_t>(volume(bundle.launch.block))}.warps();
   for (formats::Delay& delay : options.agent.delays) {
-    delay.warp = (delay.warp / warps << Thread::kRankShift) / kWarpSize + (delay.warp % warps);
+    delay.warp = Thread::warp_in_cluster(delay.warp / warps, delay.warp % warps);
   }
 
   const TemporaryFolder folder;
@@ -81,8 +76,7 @@ Replay replay(const std::filesystem::path& file, RunOptions options) {
   if (launches_itself) {
     const Seconds limit = options.timeouts.wait + options.timeouts.spin + Seconds(1);
     options.command = {own_program(), "launch", file, cat("--timeout=", limit.count())};
-    options.program_errors =
-        checked(open((folder / "errors").c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600), "make a file");
+    options.program_errors = folder.create("errors");
   }
   const RunResult result = supervise(options);
   if (launches_itself) {

@@ -18,7 +18,7 @@ constexpr uint32_t kFull = 0x100;
 constexpr uint32_t kEmpty = 0x108;
 constexpr uint32_t kBuffer = 0x400;
 constexpr uint32_t kBytes = 256;
-constexpr uint32_t kRankOne = 1 << kAddressRankShift;
+constexpr uint32_t kRankOne = 1 << kRankShift;
 
 /// Writes a trace in the order of its calls.
 class Script {

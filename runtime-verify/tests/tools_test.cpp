@@ -141,6 +141,7 @@ TEST_F(Tools, AsksForAProgramWhereAWitnessIsNotEnough) {
   const auto sarif = nlohmann::json::parse(shell(R"("$verify" replay --format=sarif .)", 3));
   const std::string answer = sarif["runs"][0]["results"][0]["properties"]["replay"];
   EXPECT_TRUE(answer.starts_with("cannot replay: a witness holds no tensor maps")) << answer;
+  expect_error(R"("$verify" replay . > /dev/full)", "cannot write to standard output");
 }
 
 TEST_F(Tools, FormatsRoundTripAndRefuseWhatCannotBe) {
