@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <any>
 #include <array>
 #include <bit>
 #include <cstdint>

@@ -16,10 +16,9 @@ std::string action(const RunView& run, const Access& access) {
 /// The first operation after the first access by which its warp lets the second go.
 std::optional<EventId> release_between(const RunView& run, const Conflict& conflict) {
   const WarpId warp = run.event(conflict.first->event).warp;
-  for (EventId id = conflict.first_end + 1; id < conflict.second->event; ++id) {
+  for (const EventId id : run.between(conflict.first_end, conflict.second->event, warp)) {
     const SyncOp op = run.instruction(id).sync;
-    const bool signals = ptx::arrives(op) || ptx::is_cta_barrier(op) || op == SyncOp::kClusterArrive;
-    if (signals && run.event(id).warp == warp && run.history().ordered(id, conflict.second->event)) return id;
+    if (ptx::arrives(op) || ptx::is_cta_barrier(op) || op == SyncOp::kClusterArrive) return id;
   }
   return std::nullopt;
 }
@@ -129,7 +128,7 @@ Candidate& report_conflict(const RunView& run, const Conflict& conflict, Candida
   if (!is_relaxed) candidate.fix = one_statement_fix(run, conflict, release.value_or(second.event));
   candidate.delayed = first.event;
   const bool is_uncertain = conflict.is_guessed || conflict.gap == Gap::kLaneOrder;
-  if (is_uncertain) candidate.highest_level = Level::kWarning;
+  if (is_uncertain) candidate.at_most(Level::kWarning);
   return candidate;
 }
 

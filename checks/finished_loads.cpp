@@ -33,10 +33,8 @@ bool load_finishes_before_refill(const RunView& run, const Conflict& conflict) {
   // The address that tcgen05.alloc stores has been read back, and so has landed, before its place is used again.
   if (conflict.first->writes) return run.instruction(conflict.first->event).sync == SyncOp::kTmemAllocate;
   const EventId read = conflict.first->event;
-  const EventId refill = conflict.second->event;
   kernel::Pc release = 0;
-  for (EventId id = read + 1; id < refill; ++id) {
-    if (run.event(id).warp != run.event(read).warp || !run.history().ordered(id, refill)) continue;
+  for (const EventId id : run.between(read, conflict.second->event, run.event(read).warp)) {
     const SyncOp op = run.instruction(id).sync;
     if (ptx::is_cta_barrier(op) || op == SyncOp::kClusterArrive || op == SyncOp::kWgmmaWait) return true;
     if (op == SyncOp::kMbarrierArrive && arrives_and_waits(run, id)) return true;
@@ -47,12 +45,9 @@ bool load_finishes_before_refill(const RunView& run, const Conflict& conflict) {
 
 bool is_stored_ahead_of(const RunView& run, const machine::Access& load, EventId later) {
   if (load.agent != Agent::kTmemTransfer || load.writes) return false;
-  kernel::Pc release = 0;
-  for (EventId id = load.event + 1; id <= later; ++id) {
-    if (run.event(id).warp != run.event(load.event).warp) continue;
-    if (!run.history().ordered(id, later)) break;
-    release = std::max(release, run.event(id).instruction);
-  }
+  const WarpId warp = run.event(load.event).warp;
+  kernel::Pc release = run.event(later).warp == warp ? run.event(later).instruction : 0;
+  for (const EventId id : run.between(load.event, later, warp)) release = std::max(release, run.event(id).instruction);
   return stores_value_before(run, load.event, release);
 }
 

@@ -138,7 +138,7 @@ bool Study::stays_clean(const search::Subject& edited) const {
   for (const auto& [steps, scenario] : by_length) {
     if (scenarios.size() < kMostLegalityRuns) scenarios.push_back(scenario);
   }
-  search::Judge judge(edited, judge_.checks(), judge_.inputs(), judge_.launch());
+  search::Judge judge(edited, judge_.checks(), judge_.inputs(), judge_.launch(), judge_.budget());
   judge.lift_step_limit();
   return std::ranges::all_of(scenarios, [&](const Scenario* scenario) {
     const search::Trial& trial = judge.run(*scenario);

@@ -4,7 +4,7 @@
 
 namespace warplint::machine {
 
-void Clock::Knowledge::join(const Knowledge& other) {
+void Knowledge::join(const Knowledge& other) {
   all = std::max(all, other.all);
   lanes = (latest > all ? lanes : 0) | (other.latest > all ? other.lanes : 0);
   latest = std::max(latest, other.latest);
@@ -18,6 +18,14 @@ void Clock::join(const Clock& other) {
   for (size_t i = 0; i < other.counters_.size(); ++i) counters_[i] = std::max(counters_[i], other.counters_[i]);
 }
 
+void Clock::join(const WarpClock& other) {
+  Knowledge own = of(other.warp_);
+  own.join(other.own_);
+  if (other.rest_) join(*other.rest_);
+  if (warps_.size() <= other.warp_) warps_.resize(other.warp_ + 1);
+  warps_[other.warp_] = own;
+}
+
 void Clock::add(WarpId warp, EventId event, LaneMask lanes) {
   if (warps_.size() <= warp) warps_.resize(warp + 1);
   warps_[warp].join({.latest = event + 1, .lanes = lanes});
@@ -28,9 +36,20 @@ void Clock::add(const Progress& progress) {
   counters_[progress.counter] = std::max(counters_[progress.counter], progress.count);
 }
 
-LaneMask Clock::known_lanes(WarpId warp, EventId event) const {
-  if (!knows(warp, event)) return 0;
-  return warps_[warp].all > event ? kAllLanes : warps_[warp].lanes;
+void WarpClock::join(const Clock& released) {
+  own_.join(released.of(warp_));
+  join_rest(released);
+}
+
+void WarpClock::join(const WarpClock& other) {
+  own_.join(other.own_);
+  if (other.rest_ && other.rest_ != rest_) join_rest(*other.rest_);
+}
+
+void WarpClock::join_rest(const Clock& other) {
+  auto joined = std::make_shared<Clock>(other);
+  if (rest_) joined->join(*rest_);
+  rest_ = std::move(joined);
 }
 
 }  // namespace warplint::machine

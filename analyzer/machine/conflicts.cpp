@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "analyzer/machine/store_extents.h"
+#include "analyzer/model/hardware.h"
 
 namespace warplint::machine {
 namespace {
@@ -16,7 +17,6 @@ using Gap = Conflict::Gap;
 constexpr size_t kMostConflicts = 256;
 constexpr uint32_t kCellSize = 4;
 constexpr uint32_t kCellsPerCta = (kTmemOffset + kTmemBytes) / kCellSize;
-constexpr unsigned kRankShift = 24;
 
 bool uses_async_proxy(const Access& access) {
   return access.agent == Agent::kBulk || access.agent == Agent::kWgmma || access.agent == Agent::kTmemQueue;
@@ -66,7 +66,7 @@ class Cells {
 
  private:
   static uint32_t cell_of(uint32_t address) {
-    return ((address >> kRankShift) * kCellsPerCta) + ((address & ((1U << kRankShift) - 1)) / kCellSize);
+    return (rank_of(address) * kCellsPerCta) + ((address & kSharedOffsetMask) / kCellSize);
   }
 
   std::vector<uint64_t> starts_;
@@ -181,7 +181,7 @@ class ConflictFinder {
   bool holds_for_all_lanes(const Touch& old, const Access& second) const {
     const Access& first = *old.access;
     const Event& earlier = history_.events[first.event];
-    const Clock& known = *history_.events[second.event].before;
+    const WarpClock& known = history_.events[second.event].before;
     if (first.agent == Agent::kThread) return known.known_lanes(earlier.warp, first.event) == kAllLanes;
     if (lane_count(earlier.lanes) > 1 && first.agent < Agent::kWgmma) return false;
     return old.span->awaited == kNoEvent || (old.lanes & ~known.known_lanes(earlier.warp, old.span->awaited)) == 0;
@@ -203,10 +203,10 @@ class ConflictFinder {
     const Event& later = history_.events[fresh.access->event];
     if (!history_.ends_before(first, *old.span, fresh.access->event))
       return first.agent == Agent::kThread ? Gap::kOrder : Gap::kCompletion;
-    if (old.span->done && later.before->knows(*old.span->done)) return std::nullopt;
+    if (old.span->done && later.before.knows(*old.span->done)) return std::nullopt;
     const EventId end = first.agent == Agent::kThread ? first.event : old.span->awaited;
     const WarpId warp = history_.events[end].warp;
-    const LaneMask known = later.before->known_lanes(warp, end) | (warp == later.warp ? fresh.lanes : 0);
+    const LaneMask known = later.before.known_lanes(warp, end) | (warp == later.warp ? fresh.lanes : 0);
     const bool meets_lanes = warp == later.warp && fresh.access->is_warp_wide;
     return (old.lanes & ~known) == 0 || meets_lanes ? std::nullopt : std::optional(Gap::kLaneOrder);
   }

@@ -10,18 +10,13 @@ uint64_t known_bytes(const std::vector<Transfer>& transfers) {
   return sum;
 }
 
-bool History::ordered(EventId first, EventId second) const {
-  const WarpId warp = events[first].warp;
-  return warp == events[second].warp ? first <= second : events[second].before->knows(warp, first);
-}
-
 bool History::arrives_before(const Arrival& arrival, EventId event) const {
   if (!arrival.is_deferred) return ordered(arrival.event, event);
-  return arrival.queued && events[event].before->knows(*arrival.queued);
+  return arrival.queued && events[event].before.knows(*arrival.queued);
 }
 
 bool History::completes_before(const Mbarrier& barrier, uint32_t phase, EventId event) const {
-  if (events[event].before->knows(Progress{barrier.counter, phase + 1})) return true;
+  if (events[event].before.knows(Progress{barrier.counter, phase + 1})) return true;
   const Phase& earlier = barrier.phases[phase];
   return phase < barrier.completed() && earlier.deliveries.empty() &&
          std::ranges::all_of(earlier.arrivals, [&](const Arrival& arrival) { return arrives_before(arrival, event); });
@@ -32,11 +27,11 @@ bool History::publishes(EventId first, EventId second) const {
   const Event& earlier = events[first];
   const Event& later = events[second];
   const LaneMask own = earlier.warp == later.warp ? later.lanes : 0;
-  return (earlier.lanes & ~own & ~later.before->known_lanes(earlier.warp, first)) == 0;
+  return (earlier.lanes & ~own & ~later.before.known_lanes(earlier.warp, first)) == 0;
 }
 
 bool History::ends_before(const Access& access, const Span& span, EventId event) const {
-  if (span.done && events[event].before->knows(*span.done)) return true;
+  if (span.done && events[event].before.knows(*span.done)) return true;
   const EventId end = access.agent == Agent::kThread ? access.event : span.awaited;
   return end <= event && ordered(end, event);
 }
@@ -46,7 +41,7 @@ bool History::has_liberty(Liberty::Kind kind) const {
 }
 
 void History::release(EventId event, LaneMask lanes, Clock& clock) const {
-  clock.join(*events[event].before);
+  clock.join(events[event].before);
   clock.add(events[event].warp, event, lanes);
 }
 

@@ -2,15 +2,14 @@
 #pragma once
 
 #include <cstdint>
-#include <limits>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "analyzer/machine/clock.h"
+#include "analyzer/machine/span_pool.h"
 
 namespace warplint::machine {
-
-constexpr EventId kNoEvent = std::numeric_limits<EventId>::max();
 
 /// Some lanes of a warp execute one operation.
 struct Event {
@@ -20,7 +19,7 @@ struct Event {
   LaneMask lanes = 0;
   uint32_t ordinal = 0;     ///< Among the events of this warp.
   uint32_t occurrence = 0;  ///< How often this warp has been at this site, this time included.
-  SharedClock before;       ///< Without what the operation itself acquires.
+  WarpClock before;         ///< Without what the operation itself acquires.
 };
 
 struct Arrival {
@@ -123,15 +122,6 @@ enum class Agent : uint8_t {
 constexpr uint32_t kTmemOffset = 1U << 18;
 constexpr uint32_t kTmemBytes = 1U << 14;
 
-/// The bytes that one lane accesses, and for an asynchronous access what shows that it is over.
-struct Span {
-  uint32_t address = 0;
-  uint32_t size = 0;
-  uint32_t lane = 0;
-  EventId awaited = kNoEvent;
-  std::optional<Progress> done;
-};
-
 struct Access {
   EventId event = kNoEvent;
   Agent agent = Agent::kThread;
@@ -140,7 +130,7 @@ struct Access {
   bool is_warp_wide = false;    ///< An aligned instruction, which orders the lanes of its warp.
   bool rests_on_input = false;  ///< Its address does, so it may collide where a real one would not.
   bool may_be_longer = false;   ///< A tensor store, of which only the first bytes are certain.
-  std::vector<Span> spans;
+  std::span<Span> spans;        ///< In History::span_pool.
 };
 
 /// An access that leaves its shared variable, the launch's dynamic size, or all shared memory.
@@ -231,6 +221,16 @@ struct History {
   std::vector<EventId> proxy_fences;
   std::vector<EventId> exits;
   CounterId counters = 0;
+  SpanPool span_pool;
+
+  /// Adds to the latest access.
+  void add_span(uint32_t address, uint32_t size, unsigned lane, const std::optional<Progress>& done) {
+    Span& span = span_pool.append(accesses.back().spans);
+    span.address = address;
+    span.size = size;
+    span.lane = lane;
+    if (done) span.done = done;
+  }
 
   uint32_t cta_of(WarpId warp) const { return warp / warps_per_cta; }
   uint32_t cta_of_event(EventId event) const { return cta_of(events[event].warp); }
@@ -238,7 +238,10 @@ struct History {
   WarpId warpgroup_of(WarpId warp) const { return warp - (warp % warps_per_cta % kWarpsPerWarpgroup); }
 
   /// Whether `first` comes before `second` in every schedule.
-  bool ordered(EventId first, EventId second) const;
+  bool ordered(EventId first, EventId second) const {
+    const WarpId warp = events[first].warp;
+    return warp == events[second].warp ? first <= second : events[second].before.knows(warp, first);
+  }
   /// Whether a phase has completed before `event` in every schedule.
   bool completes_before(const Mbarrier& barrier, uint32_t phase, EventId event) const;
   /// Whether an arrival has happened before `event` in every schedule.

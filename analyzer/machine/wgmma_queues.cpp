@@ -1,5 +1,7 @@
 #include "analyzer/machine/wgmma_queues.h"
 
+#include <utility>
+
 namespace warplint::machine {
 
 Progress WgmmaQueues::issue(EventId event) {
@@ -7,10 +9,8 @@ Progress WgmmaQueues::issue(EventId event) {
   const auto [entry, is_new] = queues_.try_emplace(history_.warpgroup_of(warp));
   Queue& queue = entry->second;
   if (is_new) queue.counter = history_.counters++;
-  const Progress done{queue.counter, ++warps_[warp].issued};
-  if (queue.completions.size() < done.count) queue.completions.emplace_back().add(done);
-  history_.release(event, 0, queue.completions[done.count - 1]);
-  return done;
+  warps_[warp].issues.push_back(event);
+  return {queue.counter, static_cast<uint32_t>(warps_[warp].issues.size())};
 }
 
 uint32_t WgmmaQueues::needed_by_wait(WarpId warp, uint32_t newest) const {
@@ -23,13 +23,20 @@ std::vector<WarpId> WgmmaQueues::laggards(WarpId warp, uint32_t count) const {
   const WarpId first = history_.warpgroup_of(warp);
   for (WarpId member = first; member < first + kWarpsPerWarpgroup; ++member) {
     const bool exists = history_.cta_of(member) == history_.cta_of(warp);
-    if ((exists ? warps_[member].issued : 0) < count) behind.push_back(member);
+    if ((exists ? warps_[member].issues.size() : 0) < count) behind.push_back(member);
   }
   return behind;
 }
 
-const Clock& WgmmaQueues::completion(WarpId warp, uint32_t count) const {
-  return queues_.at(history_.warpgroup_of(warp)).completions[count - 1];
+const Clock& WgmmaQueues::completion(WarpId warp, uint32_t count) {
+  const WarpId first = history_.warpgroup_of(warp);
+  Queue& queue = queues_.at(first);
+  if (std::exchange(queue.completed, count) == count) return queue.completion;
+  queue.completion = {};
+  for (WarpId member = first; member < first + kWarpsPerWarpgroup; ++member)
+    history_.release(warps_[member].issues[count - 1], 0, queue.completion);
+  queue.completion.add({queue.counter, count});
+  return queue.completion;
 }
 
 }  // namespace warplint::machine

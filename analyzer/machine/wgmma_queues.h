@@ -14,23 +14,25 @@ class WgmmaQueues {
 
   /// Returns what a clock knows once this operation has completed.
   Progress issue(EventId event);
-  void commit(WarpId warp) { warps_[warp].groups.push_back(warps_[warp].issued); }
+  void commit(WarpId warp) { warps_[warp].groups.push_back(warps_[warp].issues.size()); }
 
   /// How many operations must have completed for `wait_group newest` to pass.
   uint32_t needed_by_wait(WarpId warp, uint32_t newest) const;
   /// The warps of the warpgroup that have issued fewer than `count`, whether or not the block has them.
   std::vector<WarpId> laggards(WarpId warp, uint32_t count) const;
   /// What the completion of the first `count` operations orders: the issuers' earlier waits, not their accesses.
-  const Clock& completion(WarpId warp, uint32_t count) const;
+  /// There must be no laggards.
+  const Clock& completion(WarpId warp, uint32_t count);
 
  private:
   struct Issuer {
-    uint32_t issued = 0;
+    std::vector<EventId> issues;
     std::vector<uint32_t> groups;  ///< The number issued at each commit.
   };
   struct Queue {
     CounterId counter = 0;
-    std::vector<Clock> completions;
+    uint32_t completed = 0;  ///< What was last asked for; the warps of a warpgroup ask in turn.
+    Clock completion;
   };
 
   History& history_;

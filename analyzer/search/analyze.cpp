@@ -14,12 +14,8 @@ namespace {
 constexpr size_t kMostCases = 24;
 
 std::vector<Case> triage_all(const Exploration& exploration, bool is_strict) {
-  std::set<Key> keys;
-  for (const auto& [scenario, trial] : exploration.judge->trials()) {
-    for (const auto& [key, sighting] : trial.sightings) keys.insert(key);
-  }
   std::vector<Case> cases;
-  for (const Key& key : keys) {
+  for (const Key& key : exploration.judge->keys_seen()) {
     if (cases.size() < kMostCases) cases.push_back(triage(exploration, key, is_strict));
   }
   std::ranges::stable_sort(cases, std::greater(), &Case::level);
@@ -74,7 +70,7 @@ Analysis analyze(const Subject& subject, const Suite& suite, const Options& opti
   }
   check_form(subject, checks, options, analysis.findings);
 
-  const Exploration exploration = explore(subject, checks, options.launch, inputs);
+  const Exploration exploration = explore(subject, checks, options.launch, options.budget, inputs);
   const std::vector<Case> cases = triage_all(exploration, options.is_strict);
   bool is_blocked = false;
   for (auto& [found, finding] : merge_by_cause(*exploration.judge, cases)) {

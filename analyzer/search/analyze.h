@@ -7,6 +7,7 @@
 
 #include "analyzer/model/assembly.h"
 #include "analyzer/model/report.h"
+#include "analyzer/search/budget.h"
 #include "analyzer/search/check.h"
 
 namespace warplint::search {
@@ -17,6 +18,7 @@ struct Exploration;
 
 struct Options {
   LaunchFacts launch;
+  Budget budget;
   bool is_strict = false;
   bool wants_reproductions = false;
   std::function<bool(const CheckInfo&)> is_enabled = [](const CheckInfo& check) { return check.enabled_by_default; };

@@ -51,6 +51,10 @@ struct Candidate {
 
   bool derails_run() const { return impact >= Impact::kDisrupts; }
 
+  Candidate& at_most(Level level) {
+    highest_level = level;
+    return *this;
+  }
   Candidate& note(const std::vector<Remark>& more) {
     notes.insert(notes.end(), more.begin(), more.end());
     return *this;
@@ -65,9 +69,11 @@ class Candidates {
   }
   /// For what breaks only the letter of the ISA.
   Candidate& add_note(machine::EventId event, std::string message) {
-    Candidate& candidate = add(Impact::kLocal, event, std::move(message));
-    candidate.highest_level = Level::kNote;
-    return candidate;
+    return add(Impact::kLocal, event, std::move(message)).at_most(Level::kNote);
+  }
+  /// For what may do no harm on the hardware.
+  Candidate& add_warning(machine::EventId event, std::string message) {
+    return add(Impact::kLocal, event, std::move(message)).at_most(Level::kWarning);
   }
   std::vector<Candidate> take() { return std::move(list_); }
 

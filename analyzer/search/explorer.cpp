@@ -8,9 +8,7 @@ namespace {
 
 using simulate::Ending;
 
-constexpr uint64_t kStepBudget = 120'000'000;
 constexpr uint64_t kMostFruitlessSteps = 5'000'000;
-constexpr size_t kRunBudget = 1500;
 constexpr int kMostClimbs = 6;
 constexpr int kMostRepairs = 3;
 constexpr int kMostFlipsOfValue = 3;
@@ -66,9 +64,7 @@ std::map<kernel::Pc, simulate::BranchRecord> Explorer::decisions_of(const Trial&
   return decisions;
 }
 
-bool Explorer::may_go_on() const {
-  return ranks_needed_ == 0 && judge_.steps_spent() < kStepBudget && judge_.trials().size() < kRunBudget;
-}
+bool Explorer::may_go_on() const { return ranks_needed_ == 0 && judge_.has_budget_left(); }
 
 const Trial& Explorer::attempt(const Scenario& scenario) {
   const Trial& trial = judge_.run(scenario);

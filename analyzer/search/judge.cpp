@@ -10,8 +10,6 @@ namespace {
 using simulate::Ending;
 using simulate::Record;
 
-constexpr uint64_t kFirstStepLimit = 1'000'000;
-constexpr uint64_t kLargestStepLimit = 40'000'000;
 /// A ring has wrapped twice when each of its barriers has completed three times.
 constexpr uint32_t kDeepLaps = 3;
 /// A hazard that steering could not bring about in this many runs is taken to be ruled out by something unseen.
@@ -50,17 +48,26 @@ bool has_proof(const kernel::Kernel& kernel, const Record& record, const Hazard&
 
 }  // namespace
 
-Judge::Judge(const Subject& subject, const Checks& checks, simulate::InputCatalog& inputs, Launch launch)
+Judge::Judge(const Subject& subject, const Checks& checks, simulate::InputCatalog& inputs, Launch launch,
+             const Budget& budget)
     : subject_(subject),
       checks_(checks),
       inputs_(inputs),
       launch_(launch),
-      protocol_(
-          simulate::make_program(subject.kernel(), subject.control(), subject.data(), kernel::SliceExtent::kProtocol)),
-      step_limit_(kFirstStepLimit) {}
+      budget_(budget),
+      protocol_(simulate::make_program(subject.kernel(), subject.control(), subject.data(),
+                                       kernel::SliceExtent::kProtocol)) {}
+
+std::set<Key> Judge::keys_seen() const {
+  std::set<Key> keys;
+  for (const auto& [scenario, trial] : trials_) {
+    for (const auto& [key, sighting] : trial.sightings) keys.insert(key);
+  }
+  return keys;
+}
 
 void Judge::lift_step_limit() {
-  step_limit_ = kLargestStepLimit;
+  step_limit_ = budget_.longest_run_steps;
   std::erase_if(trials_, [](const auto& entry) { return entry.second.ending == Ending::kTooLong; });
 }
 
@@ -78,7 +85,7 @@ Record Judge::replay(const Scenario& scenario) {
                                          kernel::SliceExtent::kEverything);
   }
   Record whole = run_program(*everything_);
-  return whole.ending == Ending::kTooLong ? record : whole;
+  return std::move(whole.ending == Ending::kTooLong ? record : whole);
 }
 
 const Trial& Judge::run(const Scenario& scenario) {
@@ -103,7 +110,7 @@ const Trial& Judge::run(const Scenario& scenario) {
     trial.stopped_at = record.history.events[beyond->event].instruction;
   }
   if (trial.completed() || trial.failed()) run_checks(record, trial);
-  if (trial.completed()) step_limit_ = std::clamp(4 * trial.steps, step_limit_, kLargestStepLimit);
+  if (trial.completed()) step_limit_ = std::clamp(4 * trial.steps, step_limit_, budget_.longest_run_steps);
   for (const simulate::Stall& stall : record.stalls)
     trial.stalls.emplace_back(record.history.events[stall.event].warp, record.history.events[stall.event].site);
   trial.visits = std::move(record.visits);

@@ -4,6 +4,7 @@
 #include <optional>
 #include <set>
 
+#include "analyzer/search/budget.h"
 #include "analyzer/search/check.h"
 #include "analyzer/simulate/simulate.h"
 
@@ -55,7 +56,8 @@ class Judge {
     std::optional<uint32_t> dynamic_shared_bytes;
   };
 
-  Judge(const Subject& subject, const Checks& checks, simulate::InputCatalog& inputs, Launch launch);
+  Judge(const Subject& subject, const Checks& checks, simulate::InputCatalog& inputs, Launch launch,
+        const Budget& budget);
 
   const Trial& run(const Scenario& scenario);
   /// Lets runs take as long as the largest limit, for kernels whose every run is long.
@@ -65,10 +67,13 @@ class Judge {
 
   const Subject& subject() const { return subject_; }
   const Launch& launch() const { return launch_; }
+  const Budget& budget() const { return budget_; }
   const Checks& checks() const { return checks_; }
   simulate::InputCatalog& inputs() const { return inputs_; }
   const std::map<Scenario, Trial>& trials() const { return trials_; }
+  std::set<Key> keys_seen() const;
   uint64_t steps_spent() const { return steps_spent_; }
+  bool has_budget_left() const { return steps_spent_ < budget_.steps && trials_.size() < budget_.runs; }
 
  private:
   void run_checks(const simulate::Record& record, Trial& trial);
@@ -78,12 +83,13 @@ class Judge {
   const Checks& checks_;
   simulate::InputCatalog& inputs_;
   Launch launch_;
+  Budget budget_;
   simulate::Program protocol_;
   std::optional<simulate::Program> everything_;
   std::map<Scenario, Trial> trials_;
   std::map<Key, int> failed_confirmations_;
   std::set<uint64_t> quiet_histories_;  ///< Most inputs change nothing that a check reads.
-  uint64_t step_limit_;
+  uint64_t step_limit_ = budget_.first_run_steps;
   uint64_t steps_spent_ = 0;
 };
 

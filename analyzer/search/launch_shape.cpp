@@ -28,18 +28,16 @@ uint32_t largest_register_request(const kernel::Kernel& kernel) {
   return largest;
 }
 
-std::set<Key> keys_seen(const Judge& judge) {
-  std::set<Key> keys;
-  for (const auto& [scenario, trial] : judge.trials()) {
-    for (const auto& [key, sighting] : trial.sightings) keys.insert(key);
-  }
-  return keys;
-}
-
 class ShapeSearch {
  public:
-  ShapeSearch(const Subject& subject, const Checks& checks, const LaunchFacts& given, simulate::InputCatalog& inputs)
-      : subject_(subject), kernel_(subject.kernel()), checks_(checks), given_(given), inputs_(inputs) {}
+  ShapeSearch(const Subject& subject, const Checks& checks, const LaunchFacts& given, const Budget& budget,
+              simulate::InputCatalog& inputs)
+      : subject_(subject),
+        kernel_(subject.kernel()),
+        checks_(checks),
+        given_(given),
+        budget_(budget),
+        inputs_(inputs) {}
 
   Exploration run() {
     const LaunchFacts& source = subject_.facts().launch;
@@ -92,8 +90,8 @@ class ShapeSearch {
     const std::optional<uint32_t> shared_bytes =
         given_.dynamic_shared_bytes ? given_.dynamic_shared_bytes : subject_.facts().launch.dynamic_shared_bytes;
     Exploration exploration;
-    exploration.judge = std::make_unique<Judge>(subject_, checks_, inputs_,
-                                                Judge::Launch{!known_cluster_, registers_for(block), shared_bytes});
+    exploration.judge = std::make_unique<Judge>(
+        subject_, checks_, inputs_, Judge::Launch{!known_cluster_, registers_for(block), shared_bytes}, budget_);
     exploration.explorer = std::make_unique<Explorer>(*exploration.judge, Scenario{.block = block, .cluster = cluster});
     exploration.explorer->deepen();
     return exploration;
@@ -149,7 +147,7 @@ class ShapeSearch {
       if (exploration.explorer->ranks_needed() != 0) return exploration;
       const Fit fit = fit_of(exploration);
       const bool is_endless = exploration.explorer->deepest().ending == simulate::Ending::kTooLong;
-      outcomes.insert(keys_seen(*exploration.judge));
+      outcomes.insert(exploration.judge->keys_seen());
       if (!best.judge || fit > best_fit) {
         best = std::move(exploration);
         best_fit = fit;
@@ -211,6 +209,7 @@ class ShapeSearch {
   const kernel::Kernel& kernel_;
   const Checks& checks_;
   const LaunchFacts& given_;
+  const Budget& budget_;
   simulate::InputCatalog& inputs_;
   std::optional<Dim3> known_cluster_;
   std::vector<Dim3> blocks_;
@@ -218,12 +217,12 @@ class ShapeSearch {
 
 }  // namespace
 
-Exploration explore(const Subject& subject, const Checks& checks, const LaunchFacts& given,
+Exploration explore(const Subject& subject, const Checks& checks, const LaunchFacts& given, const Budget& budget,
                     simulate::InputCatalog& inputs) {
   for (const TensorMapSize& map : given.tensor_maps) inputs.declare(map);
   inputs.take_from_source(subject.facts().launch);
   inputs.take_from_code(kernel::find_parameter_roles(subject.kernel(), subject.data()));
-  return ShapeSearch(subject, checks, given, inputs).run();
+  return ShapeSearch(subject, checks, given, budget, inputs).run();
 }
 
 }  // namespace warplint::search

@@ -17,7 +17,7 @@ struct Exploration {
 };
 
 /// Settles block and cluster, from the user's facts, then the source's, then by trying; and explores that shape.
-Exploration explore(const Subject& subject, const Checks& checks, const LaunchFacts& given,
+Exploration explore(const Subject& subject, const Checks& checks, const LaunchFacts& given, const Budget& budget,
                     simulate::InputCatalog& inputs);
 
 }  // namespace warplint::search

@@ -15,8 +15,18 @@ const machine::Fault* RunView::fault(machine::FaultKind kind) const {
 }
 
 const std::vector<machine::Conflict>& RunView::conflicts() const {
-  if (!conflicts_) conflicts_ = machine::find_conflicts(history());
-  return *conflicts_;
+  return shared<[](const RunView& run) { return machine::find_conflicts(run.history()); }>();
+}
+
+std::vector<machine::EventId> RunView::between(machine::EventId first, machine::EventId last,
+                                               machine::WarpId warp) const {
+  std::vector<machine::EventId> found;
+  for (machine::EventId id = first + 1; id < last; ++id) {
+    if (event(id).warp != warp) continue;
+    if (!history().ordered(id, last)) break;
+    if (history().ordered(first, id)) found.push_back(id);
+  }
+  return found;
 }
 
 std::vector<Root> RunView::roots(Obstacle obstacle) const {

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <any>
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -38,6 +40,16 @@ class RunView {
   /// The first fault of that kind, if there was one.
   const machine::Fault* fault(machine::FaultKind kind) const;
   const std::vector<machine::Conflict>& conflicts() const;
+  /// The events of `warp` that come after `first` and before `last` in every schedule.
+  std::vector<machine::EventId> between(machine::EventId first, machine::EventId last, machine::WarpId warp) const;
+  /// What `derive` makes of this run. It is computed once, however many checks ask.
+  template <auto derive>
+  const auto& shared() const {
+    static constexpr char kKey = 0;
+    std::any& known = shared_[&kKey];
+    if (!known.has_value()) known = derive(*this);
+    return std::any_cast<const decltype(derive(*this))&>(known);
+  }
   /// The causes of a hang that are blocked on `obstacle`.
   std::vector<Root> roots(simulate::Obstacle obstacle) const;
   const std::vector<Root>& roots() const { return roots_; }
@@ -69,7 +81,7 @@ class RunView {
   const simulate::Record& record_;
   std::vector<Root> roots_;
   mutable std::optional<Roles> roles_;
-  mutable std::optional<std::vector<machine::Conflict>> conflicts_;
+  mutable std::map<const void*, std::any> shared_;
 };
 
 }  // namespace warplint::search

@@ -104,8 +104,8 @@ WriteUp write_up(Judge& judge, const Case& found) {
 
   Scenario steered = found.witness->scenario;
   if (candidate.hazard) steered.steering = candidate.hazard->steering;
-  const simulate::Record failing_record = candidate.hazard ? judge.replay(steered) : record;
-  const RunView failing(subject, failing_record);
+  const simulate::Record steered_record = candidate.hazard ? judge.replay(steered) : simulate::Record();
+  const RunView failing(subject, candidate.hazard ? steered_record : record);
 
   std::vector<Remark> notes = candidate.notes;
   if (candidate.derails_run()) {

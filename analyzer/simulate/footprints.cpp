@@ -59,16 +59,16 @@ class Logger {
                                      .is_strong = instruction_.has(Flag::kStrong) || instruction_.has(Flag::kReduction),
                                      .is_warp_wide = instruction_.has(Flag::kAligned),
                                      .rests_on_input = origin.inputs() != 0});
-    if (agent <= Agent::kCopy) run_.history.accesses.back().spans.reserve(lane_count(lanes_));
     bounds_ = bounds_of(run_, writes ? step_.written_object : step_.read_object);
     return true;
   }
 
-  void add(uint32_t address, uint32_t size, unsigned lane, std::optional<Progress> done = {}) {
+  [[gnu::always_inline]] void add(uint32_t address, uint32_t size, unsigned lane,
+                                  const std::optional<Progress>& done = {}) {
     const uint32_t offset = address & kSharedOffsetMask;
     // What lies beyond belongs to something else in this model only, so it is no part of any race.
     if (offset < bounds_.start || uint64_t{offset} + size > bounds_.end) return add_overrun(offset, size);
-    run_.history.accesses.back().spans.push_back({.address = address, .size = size, .lane = lane, .done = done});
+    run_.history.add_span(address, size, lane, done);
   }
 
   /// A size that was invented may be too large.
@@ -180,9 +180,7 @@ class Logger {
     run_.machine.groups.issue(queue);
   }
 
-  std::vector<uint32_t> ctas() const {
-    return instruction_.has(Flag::kPair) ? std::vector{warp_.cta, warp_.cta ^ 1} : std::vector{warp_.cta};
-  }
+  std::span<const uint32_t> ctas() const { return std::span(pair_).first(instruction_.has(Flag::kPair) ? 2 : 1); }
 
   void operands(Agent agent, const Progress& done) {
     for (const Role role : {Role::kSource, Role::kSecondSource}) {
@@ -203,11 +201,8 @@ class Logger {
       for (uint32_t lane = tmem_lanes.first; lane < tmem_lanes.second && first + columns <= kTmemColumns;
            lane += kTmemBandLanes) {
         const uint32_t cell = (lane / kTmemBandLanes * kTmemColumns) + first;
-        run_.history.accesses.back().spans.push_back(
-            {.address = in_rank(machine::kTmemOffset + (cell * kTmemColumnBytes), cta),
-             .size = columns * kTmemColumnBytes,
-             .lane = first_lane(lanes_),
-             .done = done});
+        run_.history.add_span(in_rank(machine::kTmemOffset + (cell * kTmemColumnBytes), cta),
+                              columns * kTmemColumnBytes, first_lane(lanes_), done);
       }
     }
     return true;
@@ -243,6 +238,7 @@ class Logger {
   const Step& step_;
   const Instruction& instruction_;
   LaneMask lanes_;
+  std::array<uint32_t, 2> pair_{warp_.cta, warp_.cta ^ 1};
   Bounds bounds_;
 };
 

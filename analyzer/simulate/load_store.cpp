@@ -163,7 +163,7 @@ void LoadStoreUnit::order_shared_access(Warp& warp, Group& group, LaneMask lanes
     const auto address = static_cast<uint32_t>(addresses[lane]);
     if (lane != first_lane(lanes) && addresses[lane] == addresses[first_lane(lanes)]) continue;
     if (const auto flag = flags_.find(address); flag != flags_.end() && !access.results.empty())
-      group.acquire(flag->second);
+      group.clock.join(flag->second);
     if (access.op != Op::kLoad && run_.program.reads_shared_values) run_.history.release(event, lanes, flags_[address]);
   }
 }

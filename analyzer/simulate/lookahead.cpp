@@ -9,7 +9,7 @@ void Lookahead::execute(Warp& warp, const Party& party) {
     const kernel::Instruction& instruction = run_.step_of(*group).instruction;
     if (MbarrierUnit::handles(instruction.sync)) {
       for (const unsigned lane : Lanes(lanes_with_own_barriers(warp, instruction, group->lanes))) {
-        for (const Delivery& delivery : deliveries_of(run_, warp, instruction, lane))
+        for (const Delivery& delivery : Deliveries(run_, warp, instruction, lane))
           note({warp.id, group->pc, delivery.barrier});
       }
     } else {

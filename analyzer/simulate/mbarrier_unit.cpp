@@ -73,7 +73,7 @@ bool MbarrierUnit::arrive_at_once(const Warp& warp, const Instruction& instructi
 bool MbarrierUnit::all_barriers_exist(Warp& warp, Group& group) {
   const Instruction& instruction = run_.step_of(group).instruction;
   for (const unsigned lane : Lanes(lanes_with_own_barriers(warp, instruction, group.lanes))) {
-    for (const Delivery& delivery : deliveries_of(run_, warp, instruction, lane)) {
+    for (const Delivery& delivery : Deliveries(run_, warp, instruction, lane)) {
       const uint32_t rank = std::max(rank_of(delivery.barrier), rank_of(delivery.destination));
       if (rank >= run_.history.ctas) return reach_rank(run_, run_.add_event(warp, group, false), rank);
       if (run_.machine.mbarriers.find(delivery.barrier)) continue;
@@ -107,13 +107,13 @@ void MbarrierUnit::wait(Warp& warp, Group& group) {
   }
   const machine::Mbarrier& barrier = run_.history.mbarriers[*index];
   const bool is_certain =
-      barrier.completed() == 0 || group.clock->knows(machine::Progress{barrier.counter, barrier.completed()});
+      barrier.completed() == 0 || group.clock.knows(machine::Progress{barrier.counter, barrier.completed()});
   const bool fails_anyway = run_.scenario.tries_fail_first && !is_certain && !has_failed_before(group, poll);
   const bool passes = run_.machine.mbarriers.passes(*index, poll.seen) && !fails_anyway;
   if (passes) {
     run_.visit(warp, group);
     const machine::Clock* released = run_.machine.mbarriers.finish_wait(run_.add_event(warp, group), *index);
-    if (released != nullptr) group.acquire(*released);
+    if (released != nullptr) group.clock.join(*released);
     std::erase_if(group.polls, [&](const Poll& old) { return old.address == poll.address; });
     group.patience = 0;
   } else {
@@ -128,7 +128,7 @@ bool MbarrierUnit::execute_lane(Warp& warp, const Instruction& instruction, Even
                                 LaneValues& tokens) {
   machine::Mbarriers& barriers = run_.machine.mbarriers;
   if (instruction.sync == SyncOp::kTryCancel) response_ = next_cancel_response();
-  for (const Delivery& delivery : deliveries_of(run_, warp, instruction, lane)) {
+  for (const Delivery& delivery : Deliveries(run_, warp, instruction, lane)) {
     if (instruction.sync == SyncOp::kMbarrierInit) {
       return barriers.initialize(event, delivery.barrier, warp.cta, warp.operand(instruction, Role::kCount, lane));
     }

@@ -7,8 +7,7 @@ namespace warplint::simulate {
 using kernel::Flag;
 using kernel::Role;
 
-std::vector<Delivery> deliveries_of(const RunState& run, const Warp& warp, const kernel::Instruction& instruction,
-                                    unsigned lane) {
+Deliveries::Deliveries(const RunState& run, const Warp& warp, const kernel::Instruction& instruction, unsigned lane) {
   const bool is_pair_copy = instruction.sync == kernel::SyncOp::kBulkLoad && instruction.has(Flag::kPair);
   const uint64_t named = warp.operand(instruction, Role::kBarrier, lane);
   const uint32_t barrier = is_pair_copy ? static_cast<uint32_t>(named) : shared_address(warp, instruction, named);
@@ -17,17 +16,17 @@ std::vector<Delivery> deliveries_of(const RunState& run, const Warp& warp, const
           ? shared_address(warp, instruction, warp.operand(instruction, Role::kDestination, lane))
           : barrier;
   const bool to_all = instruction.sync == kernel::SyncOp::kTryCancel && instruction.mode == kernel::Mode::kAll;
-  if (!to_all && !instruction.has(Role::kMask)) return {{destination, barrier}};
+  if (!to_all && !instruction.has(Role::kMask)) {
+    list_[count_++] = {destination, barrier};
+    return;
+  }
 
-  const uint64_t ranks = to_all ? low_bits(kAllLanes, run.history.ctas)
-                                : low_bits(warp.operand(instruction, Role::kMask, lane), kMostBlocksPerCluster);
-  std::vector<Delivery> deliveries;
-  for (const unsigned rank : Lanes(ranks)) {
+  const uint64_t ranks = to_all ? low_bits(kAllLanes, run.history.ctas) : warp.operand(instruction, Role::kMask, lane);
+  for (const unsigned rank : Lanes(low_bits(ranks, kMostBlocksPerCluster))) {
     // In each pair, the CTA that is told is the even or the odd one, like the CTA of the named barrier.
     const uint32_t told = is_pair_copy ? (rank & ~1U) | (rank_of(barrier) & 1) : rank;
-    deliveries.push_back({in_rank(destination, rank), in_rank(barrier, told)});
+    list_[count_++] = {in_rank(destination, rank), in_rank(barrier, told)};
   }
-  return deliveries;
 }
 
 bool reach_rank(RunState& run, machine::EventId event, uint32_t rank) {

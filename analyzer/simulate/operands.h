@@ -1,7 +1,7 @@
 // What the addresses in an instruction mean in a cluster.
 #pragma once
 
-#include <vector>
+#include <array>
 
 #include "analyzer/simulate/run_state.h"
 
@@ -19,8 +19,17 @@ struct Delivery {
 };
 
 /// One delivery, or one for each CTA of a multicast.
-std::vector<Delivery> deliveries_of(const RunState& run, const Warp& warp, const kernel::Instruction& instruction,
-                                    unsigned lane);
+class Deliveries {
+ public:
+  Deliveries(const RunState& run, const Warp& warp, const kernel::Instruction& instruction, unsigned lane);
+
+  const Delivery* begin() const { return list_.data(); }
+  const Delivery* end() const { return list_.data() + count_; }
+
+ private:
+  std::array<Delivery, kMostBlocksPerCluster> list_;
+  size_t count_ = 0;
+};
 
 /// Enough of `lanes` to name all the mbarriers that they name.
 inline LaneMask lanes_with_own_barriers(const Warp& warp, const kernel::Instruction& instruction, LaneMask lanes) {

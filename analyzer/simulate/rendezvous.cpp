@@ -1,6 +1,7 @@
 #include "analyzer/simulate/rendezvous.h"
 
 #include <algorithm>
+#include <span>
 
 #include "analyzer/simulate/arithmetic.h"
 
@@ -159,22 +160,23 @@ void write_reduction(Warp& warp, const Group& group, const Instruction& instruct
 
 }  // namespace
 
-Party gather(RunState& run, Warp& warp, Group& group) {
+bool gather(RunState& run, Warp& warp, Group& group, Party& party) {
   const Step& step = run.step_of(group);
   const Instruction& instruction = step.instruction;
   const Rendezvous rendezvous = ptx::info(instruction.sync).rendezvous;
-  if (rendezvous == Rendezvous::kThread) return {&group};
+  party.clear();
+  party.push_back(&group);
+  if (rendezvous == Rendezvous::kThread) return true;
 
   LaneMask needed = warp.registers.live();
   if (rendezvous == Rendezvous::kMask) {
-    if (!masks_are_sound(run, warp, group)) return {};
+    if (!masks_are_sound(run, warp, group)) return false;
     const LaneMask others = group.lanes & ~warp.registers[instruction.input(Role::kMask)].agreeing(group.lanes);
     if (others != 0) warp.split(group, others, step.next).state = Group::State::kRunning;
     needed &= meeting_key(warp, group, instruction);
   }
 
   group.state = Group::State::kGathering;
-  Party party{&group};
   LaneMask present = group.lanes;
   for (Group& other : warp.groups) {
     if (&other == &group || other.state != Group::State::kGathering || !can_meet(run, warp, group, other)) continue;
@@ -183,12 +185,12 @@ Party gather(RunState& run, Warp& warp, Group& group) {
     at_same_place != party.end() ? Warp::absorb(**at_same_place, other) : party.push_back(&other);
   }
   group.stall = {.obstacle = Obstacle::kLanes, .object = needed & ~present};
-  if ((needed & ~present) != 0) return {};
+  if ((needed & ~present) != 0) return false;
   if (rendezvous >= Rendezvous::kWarp && present != kAllLanes && !run.is_looking_ahead) {
     run.fault({FaultKind::kExitedLanes, run.add_event(warp, group, false), ~present});
-    return {};
+    return false;
   }
-  return party;
+  return true;
 }
 
 void execute_collective(RunState& run, Warp& warp, const Party& party) {
@@ -216,15 +218,15 @@ void execute_collective(RunState& run, Warp& warp, const Party& party) {
 }
 
 void order_lanes(Warp& warp, const Party& party, machine::EventId event) {
-  auto joined = std::make_shared<machine::Clock>(*party.front()->clock);
+  machine::WarpClock& joined = party.front()->clock;
   LaneMask lanes = ~warp.registers.live();
   for (const Group* group : party) {
-    if (group != party.front()) joined->join(*group->clock);
+    if (group != party.front()) joined.join(group->clock);
     lanes |= group->lanes;
   }
-  joined->add(warp.id, event, lanes);
+  joined.add(event, lanes);
   warp.has_unordered_accesses &= lanes != kAllLanes;
-  for (Group* group : party) group->clock = joined;
+  for (Group* group : std::span(party).subspan(1)) group->clock = joined;
 }
 
 }  // namespace warplint::simulate

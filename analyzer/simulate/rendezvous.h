@@ -10,9 +10,9 @@ namespace warplint::simulate {
 /// Groups of one warp that execute an operation as one, each at a different instruction.
 using Party = std::vector<Group*>;
 
-/// The party of `group`, itself first, if all the lanes that its operation needs have come. Otherwise nothing:
-/// the group is then left gathering, or the run has faulted.
-Party gather(RunState& run, Warp& warp, Group& group);
+/// Fills in the party of `group`, itself first, and returns whether all the lanes that its operation needs have come.
+/// If not, the group is left gathering, or the run has faulted.
+bool gather(RunState& run, Warp& warp, Group& group, Party& party);
 
 /// Executes __syncwarp, a shuffle, a vote, match, redux or elect.
 void execute_collective(RunState& run, Warp& warp, const Party& party);

@@ -14,14 +14,13 @@ RunState::RunState(const kernel::Kernel& form, const Program& code, InputCatalog
       history(out.history),
       machine(out.history),
       memory(catalog, chosen) {
-  const auto nothing_known = std::make_shared<const machine::Clock>();
   for (machine::WarpId id = 0; id < history.ctas * history.warps_per_cta; ++id) {
     const uint32_t threads_before = id % history.warps_per_cta * kWarpSize;
     const auto lanes = static_cast<LaneMask>(low_bits(kAllLanes, volume(scenario.block) - threads_before));
     const uint32_t cta = history.cta_of(id);
     Warp& warp =
         warps.emplace_back(Warp{.id = id, .cta = cta, .registers = RegisterFile(program.registers, cta, lanes)});
-    warp.groups.push_back({.pc = program.entry, .lanes = lanes, .clock = nothing_known});
+    warp.groups.push_back({.pc = program.entry, .lanes = lanes, .clock = machine::WarpClock(id)});
   }
   record.visits.assign(warps.size(), std::vector<uint32_t>(program.site_count));
 }

@@ -96,12 +96,11 @@ void Scheduler::trap(Group& group) {
 }
 
 bool Scheduler::synchronize(Warp& warp, Group& group, SyncHandler& handler) {
-  const Party party = gather(run_, warp, group);
-  if (party.empty()) return false;
+  if (!gather(run_, warp, group, party_)) return false;
   if (ptx::info(run_.step_of(group).instruction.sync).rendezvous == kernel::Rendezvous::kMask) {
-    execute_collective(run_, warp, party);
+    execute_collective(run_, warp, party_);
   } else {
-    handler.execute(warp, party);
+    handler.execute(warp, party_);
   }
   return true;
 }

@@ -29,6 +29,7 @@ class Scheduler {
   RunState& run_;
   Interpreter& interpreter_;
   Steerer& steerer_;
+  Party party_;  ///< Kept for its room.
 };
 
 }  // namespace warplint::simulate

@@ -143,19 +143,19 @@ bool Synchronizer::finish(Warp& warp, Group& group) {
     case Obstacle::kRound: {
       const machine::Round& round = run_.history.rounds[stall.object];
       if (!round.complete) return false;
-      group.acquire(round.released);
+      group.clock.join(round.released);
       write_reduction(warp, group, round);
       return true;
     }
     case Obstacle::kCluster: {
       const machine::Clock* released = machine.cluster.try_wait(warp.id);
-      if (released != nullptr) group.acquire(*released);
+      if (released != nullptr) group.clock.join(*released);
       return released != nullptr;
     }
     case Obstacle::kWarpgroup:
       stall.awaited = machine.wgmma.laggards(warp.id, stall.object);
       if (!stall.awaited.empty()) return false;
-      if (stall.object > 0) group.acquire(machine.wgmma.completion(warp.id, stall.object));
+      if (stall.object > 0) group.clock.join(machine.wgmma.completion(warp.id, stall.object));
       return true;
     case Obstacle::kRegisters:
       return machine.registers.try_set(warp.id, stall.object);

@@ -4,12 +4,6 @@
 
 namespace warplint::simulate {
 
-void Group::acquire(const machine::Clock& released) {
-  auto joined = std::make_shared<machine::Clock>(*clock);
-  joined->join(released);
-  clock = std::move(joined);
-}
-
 Group& Warp::split(Group& group, LaneMask lanes, kernel::Pc meeting_point) {
   if (meeting_point != kernel::kNone && next_meeting_point(group) != meeting_point) {
     meetings.push_back({meeting_point, group.lanes, group.pc});
@@ -21,7 +15,7 @@ Group& Warp::split(Group& group, LaneMask lanes, kernel::Pc meeting_point) {
 }
 
 void Warp::absorb(Group& group, Group& other) {
-  if (other.clock != group.clock) group.acquire(*other.clock);
+  group.clock.join(other.clock);
   group.lanes |= other.lanes;
   other.lanes = 0;
   other.state = Group::State::kGone;

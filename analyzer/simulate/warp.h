@@ -34,7 +34,7 @@ struct Group {
   kernel::Pc pc = 0;
   LaneMask lanes = 0;
   State state = State::kRunning;
-  machine::SharedClock clock;
+  machine::WarpClock clock;
   Stall stall;
   std::vector<Poll> polls;  ///< Those that failed since the group last changed anything.
   uint32_t patience = 0;    ///< How many more polls may fail before the group blocks.
@@ -44,7 +44,6 @@ struct Group {
     pc = next;
     state = State::kRunning;
   }
-  void acquire(const machine::Clock& released);
 };
 
 /// Lanes that parted at a branch, and the place where they meet again.

@@ -10,7 +10,7 @@ void check(const RunView& run, Candidates& found) {
     if (load_finishes_before_refill(run, conflict)) continue;
     Candidate& candidate = report_conflict(run, conflict, found);
     // Only a stale operand is known to corrupt results.
-    if (conflict.second->writes) candidate.highest_level = Level::kWarning;
+    if (conflict.second->writes) candidate.at_most(Level::kWarning);
   }
 }
 

@@ -102,7 +102,7 @@ void report(const RunView& run, std::span<const EventId> passed, Pc touch, bool 
       found.add(Impact::kRace, passed.front(),
                 cat(run.who(passed.front()).does(reads ? "read" : "overwrite"),
                     reads ? " the accumulator" : " the operand", " of this wgmma while it is in flight"));
-  candidate.highest_level = Level::kWarning;
+  candidate.at_most(Level::kWarning);
   candidate.note({{touch, reads ? "read here" : "overwritten here"}});
   const EventId commit = last_of(SyncOp::kWgmmaCommit);
   const EventId wait = last_of(SyncOp::kWgmmaWait);
@@ -117,7 +117,7 @@ void report(const RunView& run, std::span<const EventId> passed, Pc touch, bool 
 
 void check(const RunView& run, Candidates& found) {
   std::set<std::vector<Pc>> followed;
-  for (const WgmmaTimeline& timeline : wgmma_timelines(run)) {
+  for (const WgmmaTimeline& timeline : run.shared<wgmma_timelines>()) {
     for (size_t first = 0; first < timeline.size(); ++first) {
       if (run.instruction(timeline[first]).sync != SyncOp::kWgmma) continue;
       const std::span<const EventId> rest = std::span(timeline).subspan(first);

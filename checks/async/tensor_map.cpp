@@ -16,17 +16,10 @@ struct Map {
   std::map<WarpId, const GlobalOperand*> last_uses;
 };
 
-bool has_event_between(const RunView& run, EventId first, EventId last, const std::function<bool(EventId)>& matches) {
-  for (EventId id = first; id < last; ++id) {
-    if (run.event(id).warp == run.event(first).warp && matches(id) && run.history().ordered(id, last)) return true;
-  }
-  return false;
-}
-
 bool is_over_before(const RunView& run, const GlobalOperand& use, EventId edit) {
-  if (use.done && run.event(edit).before->knows(*use.done)) return true;
-  return has_event_between(run, use.event, edit,
-                           [&](EventId id) { return run.instruction(id).sync == SyncOp::kBulkWait; });
+  if (use.done && run.event(edit).before.knows(*use.done)) return true;
+  return std::ranges::any_of(run.between(use.event, edit, run.event(use.event).warp),
+                             [&](EventId id) { return run.instruction(id).sync == SyncOp::kBulkWait; });
 }
 
 std::string_view missing_fence(const RunView& run, const Map& map, EventId use) {
@@ -44,16 +37,10 @@ std::string_view missing_fence(const RunView& run, const Map& map, EventId use) 
   return is_released_for(use) ? "acquire" : "release";
 }
 
-Candidate& report(EventId event, std::string message, Candidates& found) {
-  Candidate& candidate = found.add(Impact::kLocal, event, std::move(message));
-  candidate.highest_level = Level::kWarning;
-  return candidate;
-}
-
 void check_edit(const RunView& run, const Map& map, EventId edit, Candidates& found) {
   for (const auto& [warp, use] : map.last_uses) {
     if (is_over_before(run, *use, edit)) continue;
-    report(edit, run.who(edit).does("edit") + " a tensor map that a copy may not have read yet", found)
+    found.add_warning(edit, run.who(edit).does("edit") + " a tensor map that a copy may not have read yet")
         .note(run.by_site({use->event}, "issue", "the copy here"));
     return;
   }
@@ -76,10 +63,9 @@ void check(const RunView& run, Candidates& found) {
       const bool is_first_use = map.last_uses.insert_or_assign(run.event(id).warp, &operand).second;
       const std::string_view missing = is_first_use && map.edit != kNoEvent ? missing_fence(run, map, id) : "";
       if (missing.empty()) continue;
-      report(id,
-             cat("this ", run.operation(id), " uses a tensor map with no fence.proxy.tensormap::generic.", missing,
-                 " since its edit"),
-             found)
+      found
+          .add_warning(id, cat("this ", run.operation(id), " uses a tensor map with no fence.proxy.tensormap::generic.",
+                               missing, " since its edit"))
           .note(run.by_site({map.edit}, "edit", "it here"));
     }
   }

@@ -33,8 +33,7 @@ std::optional<Pc> touch_between(const RunView& run, EventId from, EventId to, Ev
 
 Candidate& report(const RunView& run, EventId wgmma, std::string_view since, Candidates& found) {
   Candidate& candidate =
-      found.add(Impact::kLocal, wgmma, cat(run.who(wgmma).does("issue"), " this wgmma with no wgmma.fence ", since));
-  candidate.highest_level = Level::kWarning;
+      found.add_warning(wgmma, cat(run.who(wgmma).does("issue"), " this wgmma with no wgmma.fence ", since));
   candidate.fix = search::Insertion{run.event(wgmma).instruction, false, inline_ptx("wgmma.fence.sync.aligned")};
   return candidate;
 }
@@ -67,7 +66,7 @@ bool check_issue(const RunView& run, const WgmmaTimeline& timeline, size_t issue
 
 void check(const RunView& run, Candidates& found) {
   std::set<std::vector<Pc>> seen;
-  for (const WgmmaTimeline& timeline : wgmma_timelines(run)) {
+  for (const WgmmaTimeline& timeline : run.shared<wgmma_timelines>()) {
     for (size_t i = 0; i < timeline.size(); ++i) {
       if (run.instruction(timeline[i]).sync == SyncOp::kWgmma && check_issue(run, timeline, i, seen, found)) return;
     }

@@ -7,7 +7,7 @@ void check(const RunView& run, Candidates& found) {
   if (!run.completed()) return;
   const History& history = run.history();
   std::vector<machine::Clock> known_at_exit(history.ctas);
-  for (const EventId exit : history.exits) known_at_exit[history.cta_of_event(exit)].join(*run.event(exit).before);
+  for (const EventId exit : history.exits) known_at_exit[history.cta_of_event(exit)].join(run.event(exit).before);
 
   std::vector<EventId> late;
   uint32_t target = 0;

@@ -5,7 +5,7 @@ namespace {
 
 bool has_started(const History& history, uint32_t cta, EventId event) {
   for (WarpId warp = cta * history.warps_per_cta; history.cta_of(warp) == cta; ++warp) {
-    if (history.events[event].before->knows(warp, 0)) return true;
+    if (history.events[event].before.knows(warp, 0)) return true;
   }
   return false;
 }
@@ -27,7 +27,7 @@ void check(const RunView& run, Candidates& found) {
         .add(Impact::kLocal, request,
              cat(run.who(request).does("allocate"), " tensor memory together with CTA ", allocation.cta ^ 1,
                  ", which may not have started; pass a cluster barrier first"))
-        .highest_level = Level::kWarning;
+        .at_most(Level::kWarning);
     return;
   }
 }

@@ -93,7 +93,7 @@ void check(const RunView& run, Candidates& found) {
                                      cat(run.waits_for_ever(*root.stall), ": its phase ", totals(phase)));
     candidate.note(transfers(run, phase));
     // That is unequal work, which the host may rule out, and so it must not speak for the other faults of a kernel.
-    if (lacks_part_of_idle_peer(run, phase)) candidate.highest_level = Level::kWarning;
+    if (lacks_part_of_idle_peer(run, phase)) candidate.at_most(Level::kWarning);
   }
   check_consistency(run, found);
 }

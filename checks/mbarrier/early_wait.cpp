@@ -23,7 +23,7 @@ std::vector<Steering> ways_to_overtake(const RunView& run, const PassedWait& wai
 
 void check(const RunView& run, Candidates& found) {
   std::set<uint32_t> sites;
-  for (const PassedWait& wait : passed_waits(run.history())) {
+  for (const PassedWait& wait : passed_waits(run)) {
     if (wait.completed < 2 || run.history().completes_before(*wait.barrier, wait.completed - 2, wait.event)) continue;
     if (!sites.insert(run.event(wait.event).site).second) continue;
     const uint32_t skipped = wait.completed - 2;

@@ -19,7 +19,7 @@ void check(const RunView& run, Candidates& found) {
         .hazard = lapping(run, wait);
     if (!is_spare) continue;
     has_bystander = true;
-    candidate.highest_level = Level::kWarning;
+    candidate.at_most(Level::kWarning);
     candidate.note({{kernel::kNone, "this warp signals nothing; if it needs no data either, let it skip the wait"}});
   }
   for (const Root& root : run.roots(Obstacle::kMbarrier)) {

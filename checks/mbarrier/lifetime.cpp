@@ -27,7 +27,7 @@ void check(const RunView& run, Candidates& found) {
                  " while it is in use"))
         .note(run.by_site({intrusion.later_use}, "use", "it here afterwards"));
   }
-  for (const PassedWait& wait : passed_waits(run.history())) {
+  for (const PassedWait& wait : passed_waits(run)) {
     const EventId end = wait.barrier->ended;
     if (end == kNoEvent || run.history().ordered(wait.event, end)) continue;
     found

@@ -3,14 +3,16 @@
 #include <map>
 
 namespace warplint::checks {
+namespace {
 
-std::vector<PassedWait> passed_waits(const History& history) {
+std::vector<PassedWait> find_passed_waits(const RunView& run) {
   std::vector<PassedWait> waits;
-  for (const Mbarrier& barrier : history.mbarriers) {
+  std::set<std::tuple<WarpId, uint32_t, LaneMask>> passers;
+  for (const Mbarrier& barrier : run.history().mbarriers) {
     for (uint32_t completed = 0; completed <= barrier.completed(); ++completed) {
-      std::set<std::tuple<WarpId, uint32_t, LaneMask>> passers;
+      passers.clear();
       for (const EventId id : completed == 0 ? barrier.fresh_waits : barrier.phases[completed - 1].waits) {
-        const Event& event = history.events[id];
+        const Event& event = run.event(id);
         waits.push_back({&barrier, id, completed, !passers.emplace(event.warp, event.site, event.lanes).second});
       }
     }
@@ -19,10 +21,10 @@ std::vector<PassedWait> passed_waits(const History& history) {
   return waits;
 }
 
-std::vector<PassedWait> lappable_waits(const RunView& run) {
+std::vector<PassedWait> find_lappable_waits(const RunView& run) {
   std::vector<PassedWait> found;
   std::set<uint32_t> sites;
-  for (const PassedWait& wait : passed_waits(run.history())) {
+  for (const PassedWait& wait : passed_waits(run)) {
     const Phase& next = wait.barrier->phases[wait.completed];
     const Event& event = run.event(wait.event);
     if (next.pending == 0 && !next.released.knows(event.warp, wait.event) && sites.insert(event.site).second)
@@ -30,6 +32,11 @@ std::vector<PassedWait> lappable_waits(const RunView& run) {
   }
   return found;
 }
+
+}  // namespace
+
+const std::vector<PassedWait>& passed_waits(const RunView& run) { return run.shared<find_passed_waits>(); }
+const std::vector<PassedWait>& lappable_waits(const RunView& run) { return run.shared<find_lappable_waits>(); }
 
 Hazard lapping(const RunView& run, const PassedWait& wait) {
   return {{.held_turn = run.turn(wait.event), .overtaking_phase = BarrierPhase{wait.barrier->address, wait.completed}},
@@ -50,7 +57,7 @@ bool is_bystander(const RunView& run, const PassedWait& wait) {
 
 std::optional<PassedWait> previous_pass(const RunView& run, const Mbarrier& barrier, EventId event) {
   std::optional<PassedWait> previous;
-  for (const PassedWait& wait : passed_waits(run.history())) {
+  for (const PassedWait& wait : passed_waits(run)) {
     const bool is_same_place =
         run.event(wait.event).warp == run.event(event).warp && run.event(wait.event).site == run.event(event).site;
     if (wait.barrier == &barrier && wait.event < event && is_same_place) previous = wait;

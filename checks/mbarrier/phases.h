@@ -20,10 +20,10 @@ struct PassedWait {
 };
 
 /// All waits of a run that passed, in their order.
-std::vector<PassedWait> passed_waits(const History& history);
+const std::vector<PassedWait>& passed_waits(const RunView& run);
 
 /// The first wait at each site that is not ordered before the completion of the next phase, after which it would block.
-std::vector<PassedWait> lappable_waits(const RunView& run);
+const std::vector<PassedWait>& lappable_waits(const RunView& run);
 Hazard lapping(const RunView& run, const PassedWait& wait);
 
 /// Whether the last two phases have completed with nobody waiting for either.

@@ -24,7 +24,7 @@ bool is_producer(const RunView& run, WarpId warp) {
 std::optional<PassedWait> hasty_consumer(const RunView& run, const Mbarrier& barrier) {
   const Phase& first = barrier.phases.front();
   if (!first.deliveries.empty()) return std::nullopt;
-  for (const PassedWait& wait : passed_waits(run.history())) {
+  for (const PassedWait& wait : passed_waits(run)) {
     const auto follows = [&](const machine::Arrival& arrival) {
       return !arrival.is_deferred && arrival.event > wait.event &&
              run.event(arrival.event).warp == run.event(wait.event).warp;

@@ -47,7 +47,7 @@ void check(const RunView& run, Candidates& found) {
     if (is_stuck(wait)) report_repeat(run, wait, found).hazard = lapping(run, wait);
   }
   if (run.roots().empty()) return;
-  const std::vector<PassedWait> waits = passed_waits(run.history());
+  const std::vector<PassedWait>& waits = passed_waits(run);
   const auto culprit = std::ranges::find_if(
       waits, [&](const PassedWait& wait) { return is_stuck(wait) && has_overrun_its_signaller(run, wait); });
   if (culprit != waits.end()) report_repeat(run, *culprit, found);

@@ -10,7 +10,7 @@ void check(const RunView& run, Candidates& found) {
     if (conflict.first->agent != Agent::kCopy && !load_finishes_before_refill(run, conflict)) continue;
     Candidate& candidate = report_conflict(run, conflict, found);
     candidate.impact = Impact::kLocal;
-    candidate.highest_level = Level::kNote;
+    candidate.at_most(Level::kNote);
   }
 }
 

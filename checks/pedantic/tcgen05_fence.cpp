@@ -7,15 +7,11 @@ using machine::TmemAccess;
 
 /// Whether `warp` has that kind of fence on the way from one access to the other.
 bool is_fenced(const RunView& run, EventId first, EventId second, WarpId warp, bool is_before) {
-  for (EventId id = first + 1; id < second; ++id) {
+  return std::ranges::any_of(run.between(first, second, warp), [&](EventId id) {
     const Instruction& fence = run.instruction(id);
-    const bool is_of_kind = (fence.sync == SyncOp::kTmemFence && fence.has(kernel::Flag::kRelease) == is_before) ||
-                            (fence.sync == SyncOp::kTmemCommit && is_before);
-    if (is_of_kind && run.event(id).warp == warp && run.history().ordered(first, id) &&
-        run.history().ordered(id, second))
-      return true;
-  }
-  return false;
+    return (fence.sync == SyncOp::kTmemFence && fence.has(kernel::Flag::kRelease) == is_before) ||
+           (fence.sync == SyncOp::kTmemCommit && is_before);
+  });
 }
 
 bool is_mma_side(const RunView& run, const TmemAccess& access) {

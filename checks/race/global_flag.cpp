@@ -67,11 +67,10 @@ bool is_published(const RunView& run, const std::vector<Publication>& publicatio
 }
 
 Candidate& report(const RunView& run, const Publication& flag, EventId store, std::string_view gap, Candidates& found) {
-  Candidate& candidate = found.add(
-      Impact::kLocal, flag.write,
+  Candidate& candidate = found.add_warning(
+      flag.write,
       cat(run.who(flag.write).does("set"), " a flag in global memory that can be seen ahead of the data: ", gap));
   candidate.note(run.by_site({store}, "write", "the data here"));
-  candidate.highest_level = Level::kWarning;
   candidate.delayed = store;
   return candidate;
 }

@@ -77,7 +77,7 @@ void check(const RunView& run, Candidates& found) {
         .add(Impact::kLocal, overrun.event,
              cat(run.who(overrun.event).does(overrun.writes ? "write" : "read"), ' ', counted(overrun.size, "byte"),
                  " at offset ", overrun.offset, " of ", object, ' ', counted(overrun.limit, "byte")))
-        .highest_level = level;
+        .at_most(level);
   }
 }
 

@@ -11,7 +11,7 @@ void check(const RunView& run, Candidates& found) {
                                    cat("setmaxnreg.", increases ? "inc" : "dec", " asks for ", fault->value,
                                        " registers, but ", run.who(fault->event).does("have"), ' ', fault->limit));
   // Only ptxas knows the count at launch for certain.
-  if (fault->limit == run.history().launch_registers) candidate.highest_level = Level::kWarning;
+  if (fault->limit == run.history().launch_registers) candidate.at_most(Level::kWarning);
 }
 
 }  // namespace

@@ -8,7 +8,7 @@ void check(const RunView& run, Candidates& found) {
   for (const Conflict& conflict : run.conflicts()) {
     if (!conflict.is_in_tmem()) continue;
     Candidate& candidate = report_conflict(run, conflict, found);
-    if (is_stored_ahead_of(run, *conflict.first, conflict.second->event)) candidate.highest_level = Level::kWarning;
+    if (is_stored_ahead_of(run, *conflict.first, conflict.second->event)) candidate.at_most(Level::kWarning);
   }
 }
 

@@ -21,7 +21,7 @@ void check_in_flight(const RunView& run, Candidates& found) {
           cat(run.who(freed).does("free"), " tensor memory that a ", run.operation(use.event), " may still use"));
       candidate.note({run.at(use.event, cat("it may still be in flight, which takes ", completion_of(run, access)))});
       // A load has most likely finished by then.
-      if (!access.writes && access.agent == Agent::kTmemTransfer) candidate.highest_level = Level::kWarning;
+      if (!access.writes && access.agent == Agent::kTmemTransfer) candidate.at_most(Level::kWarning);
       return;
     }
   }
@@ -42,7 +42,7 @@ void check_peers(const RunView& run, Candidates& found) {
     Candidate& candidate = found.add(Impact::kLocal, own.freed,
                                      cat(run.who(own.freed).does("free"), " the tensor memory of a pair while CTA ",
                                          own.cta ^ 1, " may still use it; put a cluster barrier ahead of this"));
-    candidate.note(run.by_site({use->event}, "use", "the columns here")).highest_level = Level::kWarning;
+    candidate.note(run.by_site({use->event}, "use", "the columns here")).at_most(Level::kWarning);
     return;
   }
 }

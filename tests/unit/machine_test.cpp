@@ -11,7 +11,8 @@ constexpr uint32_t kAddress = 0x400;
 class MachineTest : public testing::Test {
  protected:
   EventId by(WarpId warp, const Clock& before = {}) {
-    history_.events.push_back({.warp = warp, .lanes = kAllLanes, .before = std::make_shared<Clock>(before)});
+    history_.events.push_back({.warp = warp, .lanes = kAllLanes, .before = WarpClock(warp)});
+    history_.events.back().before.join(before);
     return history_.events.size() - 1;
   }
   bool arrive(uint32_t count = 1) { return machine_.mbarriers.arrive(0, {by(0), count}, {kAllLanes}); }
