@@ -27,6 +27,26 @@ std::vector<bool> spread(const Kernel& kernel, std::vector<Register> seeds, cons
   return marked;
 }
 
+/// The registers that flow, within `loop`, into the conditions of its exits.
+std::set<Register> exit_deciders(const Kernel& kernel, const ControlFlow& control, const DataFlow& data, uint32_t loop,
+                                 std::vector<Register> pending) {
+  std::set<Register> deciders;
+  while (!pending.empty()) {
+    const Register reg = pending.back();
+    pending.pop_back();
+    if (reg == kNone || !deciders.insert(reg).second) continue;
+    for (const Pc step : data.definitions(reg)) {
+      if (control.is_in_loop(step, loop)) std::ranges::copy(kernel.code[step].inputs, back_inserter(pending));
+      // A value may also decide by choosing which of two definitions runs.
+      for (const Pc branch : control.controlling_branches(step)) {
+        if (control.loop_of(step) == loop && control.loop_of(branch) == loop)
+          pending.push_back(kernel.code[branch].guard);
+      }
+    }
+  }
+  return deciders;
+}
+
 }  // namespace
 
 DataFlow::DataFlow(const Kernel& kernel, const ControlFlow& control)
@@ -126,40 +146,21 @@ bool DataFlow::is_pointer(Register reg) const {
   return address_base_[reg] && std::ranges::none_of(uses_[reg], is_used_as_number);
 }
 
-std::vector<bool> DataFlow::find_exit_deciders(const ControlFlow& control, uint32_t loop) const {
-  std::set<Register> conditions;
-  for (Pc pc = 0; pc < kernel_.code.size(); ++pc) {
-    const bool is_exit =
-        kernel_.code[pc].op == Op::kBranch && control.loop_of(pc) == loop && control.loop_left_by(pc) != kNone;
-    if (is_exit) conditions.insert(kernel_.code[pc].guard);
-  }
-  // A value may also decide by choosing which of two definitions runs.
-  const auto passes = [&](Pc step) {
-    for (const Pc branch : control.controlling_branches(step)) {
-      if (control.loop_of(step) == loop && control.loop_of(branch) == loop)
-        conditions.insert(kernel_.code[branch].guard);
-    }
-    return control.is_in_loop(step, loop);
-  };
-  while (true) {
-    const size_t known = conditions.size();
-    std::vector<bool> deciders = spread_backward({conditions.begin(), conditions.end()}, passes);
-    if (conditions.size() == known) return deciders;
-  }
-}
-
 void DataFlow::find_polls(const ControlFlow& control) {
+  std::map<uint32_t, std::vector<Register>> exit_conditions;
+  for (Pc pc = 0; pc < kernel_.code.size(); ++pc) {
+    if (kernel_.code[pc].op == Op::kBranch && control.loop_of(pc) != kNone && control.loop_left_by(pc) != kNone)
+      exit_conditions[control.loop_of(pc)].push_back(kernel_.code[pc].guard);
+  }
   polls_.resize(kernel_.code.size());
-  std::map<uint32_t, std::vector<bool>> decides_exit;
+  std::map<uint32_t, std::set<Register>> decides_exit;
   for (Pc pc = 0; pc < kernel_.code.size(); ++pc) {
     const Instruction& access = kernel_.code[pc];
     const uint32_t loop = control.loop_of(pc);
     if (!access.accesses_memory() || !access.has(Flag::kStrong) || access.results.empty() || loop == kNone) continue;
     const auto [entry, is_new] = decides_exit.try_emplace(loop);
-    if (is_new) {
-      entry->second = find_exit_deciders(control, loop);
-    }
-    polls_[pc] = std::ranges::any_of(access.results, [&](Register reg) { return reg != kNone && entry->second[reg]; });
+    if (is_new) entry->second = exit_deciders(kernel_, control, *this, loop, exit_conditions[loop]);
+    polls_[pc] = std::ranges::any_of(access.results, [&](Register reg) { return entry->second.contains(reg); });
   }
 }
 

@@ -2,33 +2,40 @@
 
 namespace warplint::machine {
 
+std::vector<CommitGroups::Queue>& CommitGroups::queues(Kind kind, WarpId warp) {
+  std::vector<Queue>& lanes = queues_[warp][static_cast<size_t>(kind)];
+  lanes.resize(kWarpSize);
+  return lanes;
+}
+
 void CommitGroups::issue(Kind kind) {
   const uint32_t index = history_.accesses.size() - 1;
   const Access& access = history_.accesses[index];
+  std::vector<Queue>& lanes = queues(kind, history_.events[access.event].warp);
   for (uint32_t span = 0; span < access.spans.size(); ++span) {
-    Queue& own = queue(kind, history_.events[access.event].warp, access.spans[span].lane);
-    own.in_flight.push_back({index, span, own.commits});
+    Queue& own = lanes[access.spans[span].lane];
+    own.issued.push_back({index, span, own.commits});
   }
 }
 
 void CommitGroups::commit(Kind kind, EventId event) {
-  for (const unsigned lane : Lanes(history_.events[event].lanes))
-    ++queue(kind, history_.events[event].warp, lane).commits;
+  std::vector<Queue>& lanes = queues(kind, history_.events[event].warp);
+  for (const unsigned lane : Lanes(history_.events[event].lanes)) ++lanes[lane].commits;
 }
 
 void CommitGroups::wait(Kind kind, EventId event, uint32_t newest) {
+  std::vector<Queue>& lanes = queues(kind, history_.events[event].warp);
   for (const unsigned lane : Lanes(history_.events[event].lanes)) {
-    Queue& own = queue(kind, history_.events[event].warp, lane);
-    for (; !own.in_flight.empty() && own.in_flight.front().group + newest < own.commits; own.in_flight.pop_front()) {
-      span_of(own.in_flight.front()).awaited = event;
-    }
+    Queue& own = lanes[lane];
+    for (; own.ended < own.issued.size() && own.issued[own.ended].group + newest < own.commits; ++own.ended)
+      span_of(own.issued[own.ended]).awaited = event;
   }
 }
 
 void CommitGroups::complete_on(WarpId warp, unsigned lane, const Progress& phase) {
-  const std::deque<Entry>& in_flight = queue(Kind::kCopy, warp, lane).in_flight;
-  for (auto entry = in_flight.rbegin(); entry != in_flight.rend() && !span_of(*entry).done; ++entry)
-    span_of(*entry).done = phase;
+  const Queue& own = queues(Kind::kCopy, warp)[lane];
+  for (size_t end = own.issued.size(); end > own.ended && !span_of(own.issued[end - 1]).done; --end)
+    span_of(own.issued[end - 1]).done = phase;
 }
 
 }  // namespace warplint::machine

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <deque>
-#include <unordered_map>
+#include <array>
+#include <vector>
 
 #include "analyzer/machine/history.h"
 
@@ -12,7 +12,7 @@ class CommitGroups {
  public:
   enum class Kind : uint8_t { kCopy, kBulk, kTmemLoad, kTmemStore };
 
-  explicit CommitGroups(History& history) : history_(history) {}
+  explicit CommitGroups(History& history) : history_(history), queues_(size_t{history.ctas} * history.warps_per_cta) {}
 
   /// Takes in the latest access of the history.
   void issue(Kind kind);
@@ -30,17 +30,18 @@ class CommitGroups {
     uint32_t group = 0;
   };
   struct Queue {
-    std::deque<Entry> in_flight;
+    std::vector<Entry> issued;
+    uint32_t ended = 0;  ///< The first of those are over.
     uint32_t commits = 0;
   };
+  static constexpr size_t kKinds = 4;
 
-  Queue& queue(Kind kind, WarpId warp, unsigned lane) {
-    return queues_[((warp * kWarpSize) + lane) << 2 | static_cast<unsigned>(kind)];
-  }
+  /// One for each lane.
+  std::vector<Queue>& queues(Kind kind, WarpId warp);
   Span& span_of(const Entry& entry) { return history_.accesses[entry.access].spans[entry.span]; }
 
   History& history_;
-  std::unordered_map<uint32_t, Queue> queues_;
+  std::vector<std::array<std::vector<Queue>, kKinds>> queues_;  ///< By warp.
 };
 
 }  // namespace warplint::machine

@@ -22,6 +22,8 @@ bool uses_async_proxy(const Access& access) {
   return access.agent == Agent::kBulk || access.agent == Agent::kWgmma || access.agent == Agent::kTmemQueue;
 }
 
+constexpr uint32_t kWriter = ~0U;
+
 /// One span's part in a cell. Entries of a cell form a list through `next`.
 struct Touch {
   const Access* access = nullptr;
@@ -30,6 +32,7 @@ struct Touch {
   LaneMask lanes = 0;
   uint8_t bytes = 0;
   bool is_guessed = false;
+  uint32_t reader = kWriter;  ///< The same for all reads by one agent of one warp.
 };
 
 /// The cells in which some span starts. Two spans overlap only if one holds the start of the other, so no other cell
@@ -84,11 +87,13 @@ class ConflictFinder {
 
   std::vector<Conflict> run() {
     for (const Access& access : history_.accesses) {
+      const uint32_t reader =
+          access.writes ? kWriter : history_.events[access.event].warp << 8 | static_cast<uint8_t>(access.agent);
       const Span* previous = nullptr;
       for (const Span& span : access.spans) {
         // Lanes that repeat their neighbour's asynchronous operation add nothing to it.
         const bool repeats = previous != nullptr && previous->address == span.address && access.agent != Agent::kThread;
-        if (!repeats) visit(access, span);
+        if (!repeats) visit(access, span, reader);
         previous = &span;
       }
       if (conflicts_.size() >= kMostConflicts) break;
@@ -97,13 +102,13 @@ class ConflictFinder {
   }
 
  private:
-  void visit(const Access& access, const Span& span) {
+  void visit(const Access& access, const Span& span, uint32_t reader) {
     const uint32_t certain_end = span.address + span.size;
     const uint32_t end = access.may_be_longer ? std::max(certain_end, guessed_end(access, span.address)) : certain_end;
     cells_.for_each(span.address, end - span.address, [&](uint32_t cell, uint32_t& head) {
       const uint32_t from = std::max(cell, span.address);
       const auto bytes = static_cast<uint8_t>(((1U << (std::min(end, cell + kCellSize) - from)) - 1) << (from - cell));
-      touch(from, head, {&access, &span, 0, lane_bit(span.lane), bytes, cell >= certain_end});
+      touch(from, head, {&access, &span, 0, lane_bit(span.lane), bytes, cell >= certain_end, reader});
     });
   }
 
@@ -136,10 +141,8 @@ class ConflictFinder {
         old.lanes |= fresh.lanes;
         return;
       }
-      if ((old.bytes & fresh.bytes) != 0 && (access.writes || old.access->writes)) compare(old, fresh, address);
-      const bool is_own_read = !old.access->writes && old.access->agent == access.agent &&
-                               history_.events[old.access->event].warp == history_.events[access.event].warp;
-      if (access.writes || is_own_read) old.bytes &= ~fresh.bytes;
+      if ((old.bytes & fresh.bytes) != 0 && (access.writes || old.reader == kWriter)) compare(old, fresh, address);
+      if (access.writes || old.reader == fresh.reader) old.bytes &= ~fresh.bytes;
       if (old.bytes == 0) {
         spare_.push_back(std::exchange(*link, old.next));
       } else {

@@ -34,8 +34,11 @@ uint64_t digest(const History& history) {
   Hash hash;
   for (const Event& event : history.events) hash.add(uint64_t{event.instruction} << 32 | event.lanes, event.warp);
   for (const Access& access : history.accesses) {
-    hash.add(access.event, access.rests_on_input);
-    for (const Span& span : access.spans) hash.add(uint64_t{span.address} << 32 | span.size << 5 | span.lane);
+    // On its own, so that the processor can work on several accesses at once.
+    Hash own;
+    own.add(access.event, access.rests_on_input);
+    for (const Span& span : access.spans) own.add(uint64_t{span.address} << 32 | span.size << 5 | span.lane);
+    hash.add(own.value());
   }
   for (const Mbarrier& barrier : history.mbarriers) {
     hash.add(barrier.address, barrier.initialized, barrier.ended);

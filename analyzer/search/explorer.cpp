@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <random>
+#include <utility>
 
 namespace warplint::search {
 namespace {
@@ -53,15 +54,18 @@ std::vector<bool> find_choices(const Subject& subject) {
 }  // namespace
 
 Explorer::Explorer(Judge& judge, Scenario start)
-    : judge_(judge), start_(std::move(start)), choices_(find_choices(judge.subject())) {}
+    : judge_(judge),
+      start_(std::move(start)),
+      choices_(find_choices(judge.subject())),
+      edges_(judge.subject().kernel().code.size()) {}
 
-std::map<kernel::Pc, simulate::BranchRecord> Explorer::decisions_of(const Trial& trial) const {
-  std::map<kernel::Pc, simulate::BranchRecord> decisions = trial.branches;
+template <typename Visit>
+void Explorer::for_each_decision(const Trial& trial, const Visit& visit) const {
+  for (const auto& [pc, branch] : trial.branches) visit(pc, branch);
   for (const auto& [pc, comparison] : trial.comparisons) {
     if (choices_[judge_.subject().kernel().code[pc].results.front()])
-      decisions[pc] = {comparison.held, comparison.failed, comparison.left.origin | comparison.right.origin};
+      visit(pc, {comparison.held, comparison.failed, comparison.left.origin | comparison.right.origin});
   }
-  return decisions;
 }
 
 bool Explorer::may_go_on() const { return ranks_needed_ == 0 && judge_.has_budget_left(); }
@@ -70,13 +74,14 @@ const Trial& Explorer::attempt(const Scenario& scenario) {
   const Trial& trial = judge_.run(scenario);
   ranks_needed_ = std::max(ranks_needed_, trial.ranks_needed);
   influence_.add(judge_.subject().control(), trial);
-  const size_t known = edges_.size();
-  for (const auto& [pc, branch] : decisions_of(trial)) {
+  const size_t known = edge_count_;
+  for_each_decision(trial, [&](kernel::Pc pc, const simulate::BranchRecord& branch) {
     influence_.branches |= branch.origin;
-    if (branch.taken) edges_.emplace(pc, true, counts(trial));
-    if (branch.passed) edges_.emplace(pc, false, counts(trial));
-  }
-  if (edges_.size() > known && trial.ending != Ending::kTooLong) promising_.push_back(&trial);
+    Ways& seen = counts(trial) ? edges_[pc].in_counted_runs : edges_[pc].in_other_runs;
+    if (branch.taken && !std::exchange(seen.taken, true)) ++edge_count_;
+    if (branch.passed && !std::exchange(seen.passed, true)) ++edge_count_;
+  });
+  if (edge_count_ > known && trial.ending != Ending::kTooLong) promising_.push_back(&trial);
   if (deepest_ == nullptr || depth_of(trial) > depth_of(*deepest_)) deepest_ = &trial;
   if (counts(trial) && !trial.is_sound() &&
       (furthest_unsound_ == nullptr || depth_of(trial) > depth_of(*furthest_unsound_)))
@@ -163,9 +168,8 @@ void Explorer::raise_together() {
   const Trial& base = *deepest_;
   const simulate::InputCatalog& inputs = judge_.inputs();
   for (const auto& [pc, branch] : base.branches) {
-    if (edges_.contains({pc, true, true}) == edges_.contains({pc, false, true}) ||
-        judge_.subject().control().guards_trap(pc))
-      continue;
+    const Ways& seen = edges_[pc].in_counted_runs;
+    if (seen.taken == seen.passed || judge_.subject().control().guards_trap(pc)) continue;
     std::vector<InputId> sizes;
     for (InputId id = 0; id < inputs.size(); ++id) {
       if (branch.origin.has(id) && is_size(inputs[id])) sizes.push_back(id);
@@ -216,12 +220,12 @@ void Explorer::repair() {
 
 void Explorer::flip_branches(const Trial& base) {
   simulate::Origin deciders;
-  for (const auto& [pc, branch] : decisions_of(base)) {
-    const bool is_covered = edges_.contains({pc, true, true}) && edges_.contains({pc, false, true});
+  for_each_decision(base, [&](kernel::Pc pc, const simulate::BranchRecord& branch) {
+    const bool is_covered = edges_[pc].in_counted_runs.taken && edges_[pc].in_counted_runs.passed;
     // Breaking a precondition shows nothing; getting past one does.
     const bool is_precondition = base.branches.contains(pc) && judge_.subject().control().guards_trap(pc);
     if (!is_covered && (!counts(base) || !is_precondition)) deciders |= branch.origin;
-  }
+  });
   const simulate::InputCatalog& inputs = judge_.inputs();
   for (InputId input = 0; input < inputs.size(); ++input) {
     if (!deciders.has(input)) continue;
@@ -283,10 +287,10 @@ void Explorer::widen() {
   // Some branches rest on hashes or on data, and no choice of one input turns them.
   for (uint64_t fruitless_steps = 0; !promising_.empty() && may_go_on() && fruitless_steps < kMostFruitlessSteps;
        promising_.pop_front()) {
-    const size_t known = edges_.size();
+    const size_t known = edge_count_;
     const uint64_t spent = judge_.steps_spent();
     flip_branches(*promising_.front());
-    fruitless_steps = edges_.size() > known ? 0 : fruitless_steps + (judge_.steps_spent() - spent);
+    fruitless_steps = edge_count_ > known ? 0 : fruitless_steps + (judge_.steps_spent() - spent);
   }
 }
 

@@ -27,11 +27,22 @@ class Explorer {
   bool was_cut_short() const { return was_cut_short_; }
 
  private:
+  /// The ways that a decision has gone.
+  struct Ways {
+    bool taken = false;
+    bool passed = false;
+  };
+  struct Edges {
+    Ways in_counted_runs;
+    Ways in_other_runs;
+  };
+
   const Trial& attempt(const Scenario& scenario);
   const Trial& attempt(const Scenario& base, InputId input, uint64_t value);
   bool may_go_on() const;
-  /// The branches of a run, and the comparisons that choose for a synchronization without one.
-  std::map<kernel::Pc, simulate::BranchRecord> decisions_of(const Trial& trial) const;
+  /// Visits the branches of a run, and the comparisons that choose for a synchronization without one.
+  template <typename Visit>
+  void for_each_decision(const Trial& trial, const Visit& visit) const;
   void find_first_run();
   bool climb(const Scenario& base, InputId input, std::span<const uint64_t>& values);
   void climb(InputId input);
@@ -48,7 +59,8 @@ class Explorer {
   const Trial* furthest_unsound_ = nullptr;
   std::vector<bool> choices_;  ///< By register: it guards a synchronization, or flows into its operands.
   Influence influence_;
-  std::set<std::tuple<kernel::Pc, bool, bool>> edges_;  ///< A branch, its direction, and whether the run counted.
+  std::vector<Edges> edges_;  ///< By instruction.
+  size_t edge_count_ = 0;
   std::deque<const Trial*> promising_;
   std::map<std::pair<InputId, uint64_t>, int> flips_;
   std::map<InputId, uint64_t> endless_from_;

@@ -96,26 +96,26 @@ bool Interpreter::run(Warp& warp, Group& group) {
 void Interpreter::compute(Warp& warp, Pc pc, LaneMask lanes) {
   const Instruction& instruction = run_.program.steps[pc].instruction;
   RegisterFile& registers = warp.registers;
-  const size_t count = instruction.inputs.size();
-  Operands operands{};
-  Origin origin = instruction.guard != kNone ? registers[instruction.guard].origin : Origin();
-  LaneMask common = kAllLanes;
-  for (size_t i = 0; i < count; ++i) {
-    const WarpRegister& input = registers[instruction.inputs[i]];
-    operands[i] = input.common;
-    origin |= input.origin;
-    common &= input.common_lanes;
-  }
-  const Undefined undefined =
-      run_.record.has_undefined_values ? undefined_result(registers, instruction, lanes) : Undefined{};
+  static constexpr WarpRegister kAbsent;
+  const auto input = [&](size_t index) -> const WarpRegister& {
+    return index < instruction.inputs.size() ? registers[instruction.inputs[index]] : kAbsent;
+  };
+  const WarpRegister& a = input(0);
+  const WarpRegister& b = input(1);
+  const WarpRegister& c = input(2);
+  const WarpRegister& d = input(3);
+  const WarpRegister& guard = instruction.guard != kNone ? registers[instruction.guard] : kAbsent;
+  Origin origin = a.origin | b.origin | c.origin | d.origin | guard.origin;
   if (instruction.op == Op::kCompare && (origin.inputs() != 0 || origin.has(Origin::Mark::kPolled))) {
     note_comparison(warp, pc, lanes);
     origin.remove(Origin::Mark::kPolled);
   }
+  const Undefined undefined =
+      run_.record.has_undefined_values ? undefined_result(registers, instruction, lanes) : Undefined{};
 
   const kernel::Register result = instruction.results.front();
-  if ((lanes & ~common) == 0) {
-    registers.write(result, lanes, {evaluate(instruction, operands), origin});
+  if ((lanes & ~(a.common_lanes & b.common_lanes & c.common_lanes & d.common_lanes)) == 0) {
+    registers.write(result, lanes, {evaluate(instruction, {a.common, b.common, c.common, d.common}), origin});
   } else {
     registers.write(result, lanes, evaluate_lanes(instruction, registers, lanes), origin);
   }
@@ -201,8 +201,10 @@ void Interpreter::check_defined(Warp& warp, const Group& group, LaneMask lanes) 
 
 void Interpreter::report_coverage() const {
   for (Pc pc = 0; pc < branches_.size(); ++pc) {
-    if (branches_[pc].taken || branches_[pc].passed) run_.record.branches.emplace(pc, branches_[pc]);
-    if (const std::optional<Comparison>& seen = comparisons_[pc]) run_.record.comparisons.emplace(pc, *seen);
+    if (branches_[pc].taken || branches_[pc].passed)
+      run_.record.branches.emplace_hint(run_.record.branches.end(), pc, branches_[pc]);
+    if (const std::optional<Comparison>& seen = comparisons_[pc])
+      run_.record.comparisons.emplace_hint(run_.record.comparisons.end(), pc, *seen);
   }
 }
 

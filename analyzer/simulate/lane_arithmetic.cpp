@@ -60,11 +60,12 @@ bool evaluate_all(const kernel::Instruction& instruction, const RegisterFile& re
 LaneValues evaluate_lanes(const kernel::Instruction& instruction, const RegisterFile& registers, LaneMask lanes) {
   LaneValues values;
   if (evaluate_all(instruction, registers, values)) return values;
-  Operands operands{};
-  for (const unsigned lane : Lanes(lanes)) {
-    for (size_t i = 0; i < instruction.inputs.size(); ++i) operands[i] = registers[instruction.inputs[i]][lane];
-    values[lane] = evaluate(instruction, operands);
+  std::array<Operands, kWarpSize> operands{};
+  for (size_t i = 0; i < instruction.inputs.size(); ++i) {
+    const WarpRegister& input = registers[instruction.inputs[i]];
+    for (const unsigned lane : Lanes(lanes)) operands[lane][i] = input[lane];
   }
+  for (const unsigned lane : Lanes(lanes)) values[lane] = evaluate(instruction, operands[lane]);
   return values;
 }
 

@@ -49,12 +49,18 @@ void Memory::write(uint64_t address, uint32_t size, const Value& value) {
 }
 
 void Memory::forget(uint64_t address, uint32_t size) {
-  for (const uint64_t end = address + size; address < end;) {
-    const uint64_t page_end = std::min(end, (address / kPageSize + 1) * kPageSize);
-    if (const auto page = pages_.find(address / kPageSize); page != pages_.end()) {
-      for (; address < page_end; ++address) page->second.written[address % kPageSize] = false;
-    }
-    address = page_end;
+  const uint64_t end = address + size;
+  const auto forget_in = [&](uint64_t number, Page& page) {
+    const uint64_t page_end = std::min(end, (number + 1) * kPageSize);
+    for (uint64_t at = std::max(address, number * kPageSize); at < page_end; ++at) page.written[at % kPageSize] = false;
+  };
+  // As a rule few pages are ever written, and copies are large.
+  if (pages_.size() <= 1 + (size / kPageSize)) {
+    for (auto& [number, page] : pages_) forget_in(number, page);
+    return;
+  }
+  for (uint64_t number = address / kPageSize; number * kPageSize < end; ++number) {
+    if (const auto page = pages_.find(number); page != pages_.end()) forget_in(number, page->second);
   }
 }
 

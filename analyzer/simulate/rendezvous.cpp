@@ -76,17 +76,17 @@ Contributions contributions_of(const RunState& run, const Warp& warp, const Part
   return all;
 }
 
-std::optional<unsigned> shuffle_source(Mode mode, unsigned lane, unsigned operand, unsigned clamp) {
+/// kWarpSize if the source is out of range.
+unsigned shuffle_source(Mode mode, unsigned lane, unsigned operand, unsigned clamp) {
   const unsigned segment = clamp >> 8 & 31;
   const auto lowest = static_cast<int>(lane & segment);
   const auto limit = static_cast<int>(lowest | (clamp & 31 & ~segment));
   operand &= 31;
-  if (mode == Mode::kUp)
-    return static_cast<int>(lane - operand) >= limit ? std::optional(lane - operand) : std::nullopt;
+  if (mode == Mode::kUp) return static_cast<int>(lane - operand) >= limit ? lane - operand : kWarpSize;
   const unsigned source = mode == Mode::kDown        ? lane + operand
                           : mode == Mode::kButterfly ? lane ^ operand
                                                      : lowest | (operand & ~segment);
-  return static_cast<int>(source) <= limit ? std::optional(source) : std::nullopt;
+  return static_cast<int>(source) <= limit ? source : kWarpSize;
 }
 
 kernel::Register result_of(const Instruction& instruction, size_t index) {
@@ -99,17 +99,17 @@ void shuffle(RunState& run, Warp& warp, const Group& group, const Contributions&
   LaneValues in_range;
   LaneMask from_absent = 0;
   LaneMask from_undefined = 0;
+  const WarpRegister& operand = warp.registers[instruction.input(Role::kLane)];
+  const WarpRegister& clamp = warp.registers[instruction.input(Role::kClamp)];
   for (const unsigned lane : Lanes(group.lanes)) {
-    const std::optional<unsigned> source =
-        shuffle_source(instruction.mode, lane, warp.operand(instruction, Role::kLane, lane),
-                       warp.operand(instruction, Role::kClamp, lane));
-    const unsigned from = source.value_or(lane);
+    const unsigned source = shuffle_source(instruction.mode, lane, operand[lane], clamp[lane]);
+    const unsigned from = source != kWarpSize ? source : lane;
     values[lane] = static_cast<uint32_t>(all.values[from]);
-    in_range[lane] = source ? 1 : 0;
+    in_range[lane] = source != kWarpSize ? 1 : 0;
     if (!has_lane(all.lanes, from)) from_absent |= lane_bit(lane);
     if (has_lane(all.undefined, from)) from_undefined |= lane_bit(lane);
   }
-  const Origin choice = warp.registers[instruction.input(Role::kLane)].origin;
+  const Origin choice = operand.origin;
   warp.registers.write(result_of(instruction, 0), group.lanes, values, all.origin | choice);
   warp.registers.write(result_of(instruction, 1), group.lanes, in_range, choice);
   warp.registers.mark_undefined(result_of(instruction, 0), from_undefined, all.undefined_since);
