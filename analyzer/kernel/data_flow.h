@@ -36,7 +36,6 @@ class DataFlow {
   std::vector<bool> find_generic_pointers(Space space) const;
   void find_matrix_data();
   void find_address_bases();
-  std::vector<bool> find_exit_deciders(const ControlFlow& control, uint32_t loop) const;
   void find_polls(const ControlFlow& control);
 
   const Kernel& kernel_;

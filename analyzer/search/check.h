@@ -1,6 +1,7 @@
 // What a check is. A check yields candidates; the search reruns, merges and sets levels.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <vector>
@@ -52,7 +53,7 @@ struct Candidate {
   bool derails_run() const { return impact >= Impact::kDisrupts; }
 
   Candidate& at_most(Level level) {
-    highest_level = level;
+    highest_level = std::min(highest_level, level);
     return *this;
   }
   Candidate& note(const std::vector<Remark>& more) {

@@ -8,10 +8,6 @@
 
 namespace warplint::search {
 
-inline bool reaches(const Trial& trial, size_t site) {
-  return std::ranges::any_of(trial.visits, [&](const std::vector<uint32_t>& visits) { return visits[site] > 0; });
-}
-
 /// What the runs show of one candidate, and of the inputs of its witness when they are varied one at a time.
 struct Evidence {
   const Exploration& exploration;

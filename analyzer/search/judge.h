@@ -33,7 +33,7 @@ struct Trial {
   std::map<Key, Sighting> sightings;
   bool is_disrupted = false;  ///< A check has claimed a hang, a fault, or an order that leads to one.
 
-  std::vector<std::vector<uint32_t>> visits;
+  simulate::Visits visits;
   std::vector<std::pair<machine::WarpId, uint32_t>> stalls;  ///< Who is blocked at which site.
   std::map<kernel::Pc, simulate::BranchRecord> branches;
   std::map<kernel::Pc, simulate::Comparison> comparisons;
@@ -44,6 +44,7 @@ struct Trial {
 
   bool completed() const { return ending == simulate::Ending::kCompleted; }
   bool failed() const { return ending == simulate::Ending::kHung || ending == simulate::Ending::kFaulted; }
+  bool reaches(size_t site) const { return simulate::was_visited(visits, site); }
   bool is_sound() const { return completed() && !is_disrupted; }
 };
 

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "analyzer/search/run_view.h"
-
 namespace warplint::search {
 namespace {
 

@@ -120,12 +120,11 @@ class ShapeSearch {
         fit.has_only_races &= sighting.candidate.impact == Impact::kRace;
       const bool is_shallow = scenario.values.empty();
       if (trial.failed()) fit.laps_before_failure = std::max(fit.laps_before_failure, trial.laps);
-      for (const std::vector<uint32_t>& visits : trial.visits) {
-        for (size_t site = 0; site < kernel_.sites.size(); ++site) {
-          if (visits[site] > 0) any.insert(site);
-          if (visits[site] > 0 && trial.failed() && (!trial.has_unequal_work || is_shallow)) needed.insert(site);
-          if (visits[site] > 0 && trial.is_sound()) sound.insert(site);
-        }
+      for (size_t site = 0; site < kernel_.sites.size(); ++site) {
+        if (!trial.reaches(site)) continue;
+        any.insert(site);
+        if (trial.failed() && (!trial.has_unequal_work || is_shallow)) needed.insert(site);
+        if (trial.is_sound()) sound.insert(site);
       }
     }
     const Trial& deepest = exploration.explorer->deepest();

@@ -55,7 +55,7 @@ class Doubts {
     const std::vector<kernel::Site>& sites = judge_.subject().kernel().sites;
     const auto is_inside = [&](kernel::Pc pc) { return judge_.subject().control().is_in_loop(pc, loop); };
     for (size_t site = 0; site < sites.size(); ++site) {
-      if (reaches(trial, site) && std::ranges::any_of(sites[site].instructions, is_inside)) return true;
+      if (trial.reaches(site) && std::ranges::any_of(sites[site].instructions, is_inside)) return true;
     }
     return false;
   }
@@ -63,7 +63,7 @@ class Doubts {
   bool multiplies(const Trial& trial) const {
     const std::vector<kernel::Site>& sites = judge_.subject().kernel().sites;
     for (size_t site = 0; site < sites.size(); ++site) {
-      if (is_mma(sites[site].op) && reaches(trial, site)) return true;
+      if (is_mma(sites[site].op) && trial.reaches(site)) return true;
     }
     return false;
   }
@@ -91,8 +91,8 @@ class Doubts {
   bool runs_code_that_always_fails() const {
     for (size_t site = 0; site < judge_.subject().kernel().sites.size(); ++site) {
       const bool is_wait = judge_.subject().kernel().sites[site].op == kernel::SyncOp::kMbarrierWait;
-      if (!is_wait && reaches(*evidence_.witness, site) &&
-          !evidence_.any_trial([&](const Trial& trial) { return trial.is_sound() && reaches(trial, site); }))
+      if (!is_wait && evidence_.witness->reaches(site) &&
+          !evidence_.any_trial([&](const Trial& trial) { return trial.is_sound() && trial.reaches(site); }))
         return true;
     }
     return false;
@@ -102,7 +102,7 @@ class Doubts {
   bool blocks_warp_that_never_passes() const {
     return std::ranges::any_of(evidence_.witness->stalls, [&](const auto& stall) {
       const auto [warp, site] = stall;
-      return evidence_.any_trial([&](const Trial& trial) { return trial.is_sound() && reaches(trial, site); }) &&
+      return evidence_.any_trial([&](const Trial& trial) { return trial.is_sound() && trial.reaches(site); }) &&
              !evidence_.any_trial([&](const Trial& trial) { return trial.is_sound() && trial.visits[warp][site] > 0; });
     });
   }

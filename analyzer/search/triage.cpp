@@ -104,7 +104,7 @@ class Triage {
       for (const uint64_t value : values) {
         const Trial& trial = judge_.run(inputs_.with(evidence_.witness->scenario, input, value));
         if (!evidence_.shows(trial)) evidence_.matter.insert(input);
-        if (!evidence_.shows(trial) && trial.is_sound() && reaches(trial, evidence_.key.site))
+        if (!evidence_.shows(trial) && trial.is_sound() && trial.reaches(evidence_.key.site))
           evidence_.relievers.emplace(input, value);
         if (!evidence_.passes(trial, *evidence_.witness)) continue;
         evidence_.deciders.emplace(input, value);

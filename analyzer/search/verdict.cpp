@@ -25,10 +25,8 @@ const Trial* find_trial(const Judge& judge, const std::function<bool(const Trial
 std::vector<bool> reached_sites(const Judge& judge) {
   std::vector<bool> reached(judge.subject().kernel().sites.size());
   for (const auto& [scenario, trial] : judge.trials()) {
-    for (const std::vector<uint32_t>& visits : trial.visits) {
-      for (size_t site = 0; site < reached.size() && trial.completed(); ++site)
-        reached[site] = reached[site] || visits[site] > 0;
-    }
+    for (size_t site = 0; site < reached.size() && trial.completed(); ++site)
+      reached[site] = reached[site] || trial.reaches(site);
   }
   return reached;
 }

@@ -1,8 +1,8 @@
 // The record of one run.
 #pragma once
 
+#include <algorithm>
 #include <map>
-#include <string>
 #include <vector>
 
 #include "analyzer/kernel/instruction.h"
@@ -67,6 +67,13 @@ struct Comparison {
   bool failed = false;
 };
 
+/// How often each site was executed: by warp, then by site.
+using Visits = std::vector<std::vector<uint32_t>>;
+
+inline bool was_visited(const Visits& visits, size_t site) {
+  return std::ranges::any_of(visits, [&](const std::vector<uint32_t>& of_warp) { return of_warp[site] > 0; });
+}
+
 struct Record {
   Ending ending = Ending::kCompleted;
   kernel::Pc stopped_at = kernel::kNone;  ///< The trap, or the instruction that was not understood.
@@ -76,7 +83,7 @@ struct Record {
   std::vector<Stall> stalls;
   std::vector<FutureStep> future;
 
-  std::vector<std::vector<uint32_t>> visits;  ///< By warp, then by site.
+  Visits visits;
   std::map<kernel::Pc, BranchRecord> branches;
   std::map<kernel::Pc, Comparison> comparisons;
 

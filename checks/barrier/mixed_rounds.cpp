@@ -12,7 +12,7 @@ void check(const RunView& run, Candidates& found) {
                  run.operation(fault->other)))
         .note(run.by_site({fault->other}, "begin", "the round here"));
   }
-  for (const EarlyArrival& early : find_early_arrivals(run)) {
+  for (const EarlyArrival& early : run.shared<find_early_arrivals>()) {
     if (early.is_between_groups(run)) continue;
     Candidate& candidate = found.add(Impact::kDisrupts, early.arrival,
                                      cat(run.who(early.arrival).name, " can arrive at barrier ", early.round->id,

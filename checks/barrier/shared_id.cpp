@@ -5,7 +5,7 @@ namespace warplint::checks {
 namespace {
 
 void check(const RunView& run, Candidates& found) {
-  for (const EarlyArrival& early : find_early_arrivals(run)) {
+  for (const EarlyArrival& early : run.shared<find_early_arrivals>()) {
     if (!early.is_between_groups(run)) continue;
     const machine::Round& first = *early.earlier_round;
     Candidate& candidate = found.add(

@@ -53,7 +53,7 @@ void check_consistency(const RunView& run, Candidates& found) {
 
 /// Whether the phase has a CTA's own multicast, and the same warp of another CTA never got to that copy.
 bool lacks_part_of_idle_peer(const RunView& run, const Phase& phase) {
-  const std::vector<std::vector<uint32_t>>& visits = run.record().visits;
+  const simulate::Visits& visits = run.record().visits;
   return std::ranges::any_of(phase.deliveries, [&](const machine::Transfer& copy) {
     const Event& issue = run.event(copy.event);
     if (!run.instruction(copy.event).has(kernel::Role::kMask)) return false;

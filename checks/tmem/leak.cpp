@@ -11,9 +11,7 @@ void check(const RunView& run, Candidates& found) {
                                          run.who(allocation.allocated).does("allocate"), " here"));
     for (size_t site = 0; site < run.subject().kernel().sites.size(); ++site) {
       const kernel::Site& free = run.subject().kernel().sites[site];
-      const bool has_run = std::ranges::any_of(run.record().visits,
-                                               [&](const std::vector<uint32_t>& visits) { return visits[site] > 0; });
-      if (free.op == SyncOp::kTmemFree && !has_run)
+      if (free.op == SyncOp::kTmemFree && !simulate::was_visited(run.record().visits, site))
         candidate.note({{free.instructions.front(), "this tcgen05.dealloc is not reached"}});
     }
   }

@@ -41,6 +41,36 @@ TEST(Clock, KnowsOnlyTheLanesThatReleased) {
   EXPECT_FALSE(clock.knows(4, 0));
 }
 
+TEST(WarpClock, KeepsItsOwnWarpApartFromWhatItShares) {
+  Clock released;
+  released.add(3, 10, kAllLanes);
+  released.add(4, 11, kAllLanes);
+  WarpClock before(3);
+  before.join(released);
+  WarpClock after = before;
+  after.add(20, 0x1);
+  EXPECT_FALSE(before.knows(3, 20));
+  EXPECT_EQ(after.known_lanes(3, 10), kAllLanes);
+
+  Clock passed_on;
+  passed_on.join(after);
+  EXPECT_EQ(passed_on.known_lanes(3, 20), 0x1U);
+  EXPECT_EQ(passed_on.known_lanes(4, 11), kAllLanes);
+}
+
+TEST_F(MachineTest, AccessesKeepTheirSpansWhileThePoolGrows) {
+  constexpr uint32_t kLanes = 31;
+  for (uint32_t address = 0; address < 1000 * kLanes; ++address) {
+    if (address % kLanes == 0) history_.accesses.emplace_back();
+    history_.add_span(address, 1, address % kLanes, {});
+  }
+  uint32_t next = 0;
+  for (const Access& access : history_.accesses) {
+    ASSERT_EQ(access.spans.size(), kLanes);
+    for (const Span& span : access.spans) ASSERT_EQ(span.address, next++);
+  }
+}
+
 TEST_F(MachineTest, AnExitLeavesOnlyABarrierWithoutACount) {
   const uint32_t uncounted = machine_.barriers.arrive(by(0), 0, 0).value();
   const uint32_t counted = machine_.barriers.arrive(by(0), 1, 64).value();
