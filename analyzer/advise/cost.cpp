@@ -8,7 +8,6 @@ namespace {
 
 constexpr uint32_t kBanks = 32;
 constexpr uint32_t kBankBytes = 4;
-constexpr uint32_t kSectorBytes = 32;
 constexpr uint32_t kIntegerDivision = 20;
 /// Every MMA takes 32 bytes along K, and so costs as much as one on 16-bit numbers with K = 16.
 constexpr uint32_t kFlopsPerResult = 2 * 16;

@@ -8,6 +8,7 @@ namespace warplint::advise {
 
 constexpr uint32_t kSchedulers = 4;
 constexpr uint32_t kRegistersPerSm = 65536;
+constexpr uint32_t kSectorBytes = 32;  ///< Global memory moves no less.
 
 /// In cycles, as benchmarks/advice/latencies.cu measures them on Hopper. They stand in for other architectures too.
 namespace latency {

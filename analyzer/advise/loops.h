@@ -9,27 +9,7 @@ namespace warplint::advise {
 /// Tells the loops that do work from those that only retry a wait.
 class Loops {
  public:
-  explicit Loops(const search::Subject& subject) : control_(subject.control()) {
-    const kernel::Kernel& form = subject.kernel();
-    std::set<uint32_t> working;
-    for (kernel::Pc pc = 0; pc < form.code.size(); ++pc) {
-      const kernel::Instruction& instruction = form.code[pc];
-      const bool is_private =
-          instruction.space == kernel::Space::kLocal || instruction.space == kernel::Space::kParameter;
-      uint32_t loop = control_.loop_of(pc);
-      if (loop == kernel::kNone) continue;
-      if (instruction.sync == kernel::SyncOp::kMbarrierWait || subject.data().is_poll(pc)) {
-        retrying_.insert(loop);
-      } else if (instruction.op == kernel::Op::kSync || (instruction.accesses_memory() && !is_private)) {
-        working.insert(loop);
-      }
-      while ((loop = control_.parent_loop(loop)) != kernel::kNone) working.insert(loop);
-    }
-    std::erase_if(retrying_, [&](uint32_t loop) { return working.contains(loop); });
-    for (kernel::Pc pc = 0; pc < form.code.size(); ++pc) {
-      if (is_mma(form.code[pc].sync) && around(pc) != kernel::kNone) with_mma_.insert(around(pc));
-    }
-  }
+  explicit Loops(const search::Subject& subject);
 
   bool is_retried(kernel::Pc pc) const { return retrying_.contains(control_.loop_of(pc)); }
 
@@ -43,6 +23,9 @@ class Loops {
     while (loop != kernel::kNone && control_.parent_loop(loop) != kernel::kNone) loop = control_.parent_loop(loop);
     return loop;
   }
+
+  /// How many working loops are around `pc`.
+  uint32_t depth_at(kernel::Pc pc) const;
 
   /// The innermost loops around MMAs.
   const std::set<uint32_t>& with_mma() const { return with_mma_; }

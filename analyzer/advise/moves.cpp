@@ -56,7 +56,6 @@ Register Edit::new_register(Register like) {
 }
 
 void Edit::sink_wait(Pc wait, Pc target) {
-  moved_.insert(wait);
   Instruction later = form_.code[wait];
   form_.code[wait] = nothing_in_place_of(later);
   std::vector<Instruction>& ahead = insertions_[target];
@@ -115,7 +114,6 @@ bool Edit::hoist_signal(std::span<const Step> steps, const Counterparts& counter
     copy.guard_negated ^= (step->active & signal.lanes) != 0;
     copy.targets = {end};
   }
-  moved_.insert(signal.pc);
   form_.code[signal.pc] = nothing_in_place_of(form_.code[signal.pc]);
   return true;
 }

@@ -21,8 +21,7 @@ class Edit {
  public:
   explicit Edit(const Study& study) : study_(study), form_(study.kernel()) {}
 
-  bool has_moved(Pc pc) const { return moved_.contains(pc); }
-  bool is_empty() const { return moved_.empty(); }
+  bool is_empty() const { return insertions_.empty(); }
 
   /// Lets a wait pass at once, and waits for the same thing ahead of `target`.
   void sink_wait(Pc wait, Pc target);
@@ -37,7 +36,6 @@ class Edit {
 
   const Study& study_;
   kernel::Kernel form_;
-  std::set<Pc> moved_;
   std::map<Pc, std::vector<Instruction>> insertions_;  ///< Their branches count from the start of their list.
 };
 

@@ -29,11 +29,10 @@ kernel::SiteId main_wait(const search::Subject& subject, const Loops& loops, con
   kernel::SiteId best = kNone;
   std::tuple<bool, uint32_t, uint32_t> best_rank;
   for (kernel::SiteId site = 0; site < form.sites.size(); ++site) {
-    const uint32_t loop = loops.around(form.sites[site].instructions.front());
+    const Pc pc = form.sites[site].instructions.front();
+    const uint32_t loop = loops.around(pc);
     if (!is_wait(form.sites[site].op) || loop == kNone || most_visits(trial, site) == 0) continue;
-    uint32_t depth = 0;
-    for (uint32_t around = loop; around != kNone; around = subject.control().parent_loop(around)) ++depth;
-    const std::tuple rank(loops.with_mma().contains(loop), depth, most_visits(trial, site));
+    const std::tuple rank(loops.with_mma().contains(loop), loops.depth_at(pc), most_visits(trial, site));
     if (rank <= best_rank) continue;
     best = site;
     best_rank = rank;

@@ -1,7 +1,6 @@
 // Estimates when each step of a trace would run, for a block that has its SM to itself.
 #pragma once
 
-#include <array>
 #include <vector>
 
 #include "analyzer/advise/cost.h"

@@ -1,7 +1,6 @@
 // One run of the whole kernel form, instruction by instruction.
 #pragma once
 
-#include <optional>
 #include <span>
 #include <vector>
 

@@ -41,20 +41,20 @@ class Page {
 
   std::string link(const SourcePlace& place, const std::string& text) {
     if (!place.known()) return escaped(text);
-    return cat("<a", href(place), " title=\"", escaped(place_text(place)), "\">", escaped(text), "</a>");
+    return cat("<a", href(place), " title=\"", escaped(report::place_text(place)), "\">", escaped(text), "</a>");
   }
 
   void write_kernel(const Explanation& explanation, size_t index) {
     const KernelSummary& kernel = explanation.kernel;
     const std::string inputs = inputs_text(explanation);
     out_ << "<section class=\"kernel\"><h1>" << escaped(kernel.name) << "</h1>\n<p class=\"facts\">"
-         << link(kernel.place, place_text(kernel.place)) << ' ' << escaped(launch_text(explanation))
+         << link(kernel.place, report::place_text(kernel.place)) << ' ' << escaped(launch_text(explanation))
          << (inputs.empty() ? "" : "; ") << escaped(inputs) << "</p>\n";
     if (!explanation.caveat.empty()) out_ << "<p>" << escaped(explanation.caveat) << "</p>\n";
     if (!explanation.bottleneck.text.empty())
       out_ << "<p><b>Estimated bottleneck:</b> " << escaped(explanation.bottleneck.text) << "</p>\n";
     for (const Finding& finding : explanation.findings) {
-      out_ << "<p class=\"finding\">" << link(finding.place, place_text(finding.place)) << " <b class=\""
+      out_ << "<p class=\"finding\">" << link(finding.place, report::place_text(finding.place)) << " <b class=\""
            << level_name(finding.level) << "\">" << level_name(finding.level) << "</b>: " << escaped(finding.message)
            << " [" << escaped(finding.check) << "]</p>\n";
     }
@@ -72,7 +72,7 @@ class Page {
     out_ << "<div class=\"deadlock\"><h2>Deadlock</h2>\n" << wait_graph(explanation) << "<ul>\n";
     for (const Blockage& blockage : explanation.deadlock) {
       out_ << "<li>" << escaped(blockage_text(explanation, blockage)) << ' '
-           << link(blockage.place, place_text(blockage.place)) << "</li>\n";
+           << link(blockage.place, report::place_text(blockage.place)) << "</li>\n";
     }
     out_ << "</ul></div>\n";
   }
@@ -109,7 +109,7 @@ class Page {
     const std::string hint =
         cat(span.kind == Span::Kind::kStall ? "waits for " : "", span.label,
             span.kind == Span::Kind::kHang ? "" : cat(", about ", span.end - span.begin, " cycles"), ' ',
-            place_text(span.place));
+            report::place_text(span.place));
     out_ << "<a class=\"" << kClasses[static_cast<size_t>(span.kind)] << '"' << href(span.place) << " title=\""
          << escaped(hint) << "\" style=\"left:" << percent * span.begin
          << "%;width:" << percent * (span.end - span.begin) << "%\">";

@@ -2,11 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 #include <regex>
 
 #include "analyzer/model/text.h"
-#include "analyzer/report/source_lines.h"
 
 namespace warplint::explain {
 namespace {
@@ -198,10 +196,6 @@ std::vector<std::string> short_barrier_names(const Explanation& explanation) {
   for (const Barrier& barrier : explanation.barriers)
     names.push_back(barrier.name.substr(barrier.kind == "mbarrier" ? path : 0));
   return names;
-}
-
-std::string place_text(const SourcePlace& place) {
-  return place.known() ? cat(report::display_path(place.file), ':', place.line) : "";
 }
 
 }  // namespace warplint::explain

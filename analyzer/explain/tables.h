@@ -28,7 +28,5 @@ std::string blockage_text(const Explanation& explanation, const Blockage& blocka
 std::string barrier_path(const Explanation& explanation);
 /// The name of each barrier, without that.
 std::vector<std::string> short_barrier_names(const Explanation& explanation);
-/// "kernels/gemm.cu:12".
-std::string place_text(const SourcePlace& place);
 
 }  // namespace warplint::explain

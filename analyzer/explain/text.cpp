@@ -1,8 +1,7 @@
-#include "analyzer/model/text.h"
-
 #include <algorithm>
 
 #include "analyzer/explain/tables.h"
+#include "analyzer/report/source_lines.h"
 
 namespace warplint::explain {
 namespace {
@@ -26,7 +25,7 @@ void write_table(const Table& table, std::ostream& out) {
   }
 }
 
-std::string at(const SourcePlace& place) { return place.known() ? place_text(place) + ": " : ""; }
+std::string at(const SourcePlace& place) { return place.known() ? report::place_text(place) + ": " : ""; }
 
 void write_kernel(const Explanation& explanation, std::ostream& out) {
   out << at(explanation.kernel.place) << explanation.kernel.name << '\n' << launch_text(explanation);

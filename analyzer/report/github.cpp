@@ -2,6 +2,7 @@
 #include "analyzer/report/baseline.h"
 #include "analyzer/report/pull_request.h"
 #include "analyzer/report/text.h"
+#include "analyzer/report/words.h"
 
 namespace warplint::report {
 namespace {
@@ -24,9 +25,9 @@ std::string encoded(std::string_view text, std::string_view delimiters = "") {
 std::string with_notes(const Finding& finding) {
   std::string text = finding.message;
   const auto add = [&](const SourcePlace& place, std::string_view remark) {
-    text += cat('\n', place.known() ? cat(display_path(place.file), ':', place.line, ": ") : "", remark);
+    text += cat('\n', place.known() ? place_text(place) + ": " : "", remark);
   };
-  for (const SourcePlace& caller : finding.callers) add(caller, "called from here");
+  for (const SourcePlace& caller : finding.callers) add(caller, kCallerMessage);
   for (const Note& note : finding.notes) add(note.place, note.text);
   return text;
 }

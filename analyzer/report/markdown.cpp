@@ -21,9 +21,7 @@ std::string plain(std::string_view text) {
   return result;
 }
 
-std::string at(const SourcePlace& place) {
-  return place.known() ? cat("at ", plain(display_path(place.file)), ':', place.line, ": ") : "";
-}
+std::string at(const SourcePlace& place) { return place.known() ? cat("at ", plain(place_text(place)), ": ") : ""; }
 
 std::string item(const Finding& finding) {
   std::string text = cat("**", level_name(finding.level), "** ", at(finding.place), plain(finding.message), " (",

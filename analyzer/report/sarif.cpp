@@ -1,12 +1,10 @@
 #include "analyzer/report/sarif.h"
 
-#include <algorithm>
-
 #include <nlohmann/json.hpp>
 
 #include "analyzer/model/text.h"
 #include "analyzer/report/baseline.h"
-#include "analyzer/report/sarif_words.h"
+#include "analyzer/report/words.h"
 
 namespace warplint::report {
 namespace {

@@ -6,8 +6,8 @@
 #include "analyzer/model/error.h"
 #include "analyzer/model/text.h"
 #include "analyzer/report/sarif.h"
-#include "analyzer/report/sarif_words.h"
 #include "analyzer/report/source_lines.h"
+#include "analyzer/report/words.h"
 
 namespace warplint::report {
 namespace {

@@ -5,6 +5,8 @@
 #include <fstream>
 #include <sstream>
 
+#include "analyzer/model/text.h"
+
 namespace warplint::report {
 
 const SourceLines::File& SourceLines::file(const std::string& path) {
@@ -68,6 +70,10 @@ std::string display_path(const std::string& path) {
     relative = fs::weakly_canonical(path, ignored).lexically_relative(fs::current_path());
   }
   return is_inside(relative) ? relative.string() : path;
+}
+
+std::string place_text(const SourcePlace& place) {
+  return place.known() ? cat(display_path(place.file), ':', place.line) : "";
 }
 
 }  // namespace warplint::report

@@ -41,4 +41,7 @@ constexpr bool starts_character(char byte) { return (byte & 0xc0) != 0x80; }
 /// Relative to the current folder, if the file is under it.
 std::string display_path(const std::string& path);
 
+/// "kernels/gemm.cu:12", or nothing for an unknown place.
+std::string place_text(const SourcePlace& place);
+
 }  // namespace warplint::report

@@ -5,6 +5,7 @@
 
 #include "analyzer/model/text.h"
 #include "analyzer/report/source_lines.h"
+#include "analyzer/report/words.h"
 
 namespace warplint::report {
 namespace {
@@ -41,7 +42,7 @@ class TextWriter {
     for (const FixIt& fix : finding.fixes) {
       if (adds_line(fix)) note({fix.place, cat("insert '", trimmed(fix.replacement), "' above this line")});
     }
-    for (const SourcePlace& caller : finding.callers) note({caller, "called from here"});
+    for (const SourcePlace& caller : finding.callers) note({caller, kCallerMessage});
     for (const Note& remark : finding.notes) note(remark);
     if (!finding.replay.empty()) note({{}, "on a GPU: " + finding.replay});
     if (!options_.verbose) return;

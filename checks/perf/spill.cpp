@@ -17,14 +17,12 @@ void check(const Study& study, std::vector<Advice>& found) {
     uint32_t spills = 0;
   };
   std::map<SourcePlace, Line> by_line;
-  const kernel::ControlFlow& control = study.subject().control();
   for (const auto& [chain, spills] : by_chain) {
     const Pc pc = instruction_at(study.kernel(), chain);
     if (pc == kNone) continue;
     const SourcePlace place = study.subject().place_of(pc);
     Line& line = by_line[{place.file, place.line}];
-    line = {pc, 0, line.spills + spills};
-    for (uint32_t loop = study.loops().around(pc); loop != kNone; loop = control.parent_loop(loop)) ++line.depth;
+    line = {pc, study.loops().depth_at(pc), line.spills + spills};
   }
   std::vector<Line> lines;
   for (const auto& [place, line] : by_line) {

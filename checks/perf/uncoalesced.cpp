@@ -3,7 +3,6 @@
 namespace warplint::checks {
 namespace {
 
-constexpr uint32_t kSectorBytes = 32;
 constexpr uint32_t kLineBytes = 128;
 constexpr uint32_t kFewestTouched = 16;
 constexpr uint32_t kLeastWaste = 24;

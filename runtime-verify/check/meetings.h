@@ -2,7 +2,6 @@
 
 #include <array>
 #include <map>
-#include <optional>
 #include <vector>
 
 #include "runtime-verify/check/order.h"

@@ -69,8 +69,6 @@ TraceVerdict Ledger::judge(const Trace& trace) {
   return verdict;
 }
 
-void Ledger::add_trace(const Trace& trace) { judge(trace); }
-
 void Ledger::add_hang(const std::vector<Hang>& hangs, const std::vector<Trace>& unfinished) {
   const Hang* chosen = &hangs.front();
   std::map<uint32_t, MbarrierHistory> histories;

@@ -23,14 +23,13 @@ class Ledger {
   void add_losses(uint64_t logs, uint64_t traces);
 
   void add_lane_fault(const LaneFault& fault, const Site& site);
-  void add_trace(const Trace& trace);
+  void add_trace(const Trace& trace) { judge(trace); }
 
   /// `unfinished` are the traces that were open when the hangs were found.
   void add_hang(const std::vector<Hang>& hangs, const std::vector<Trace>& unfinished);
 
   bool has_checked_a_launch() const;
   bool has_gaps() const;
-  const std::string& device_failure() const { return device_failure_; }
   Report report() const;
 
  private:

@@ -1,4 +1,4 @@
-// What SARIF's writer and reader agree on.
+// What the writers and the reader of SARIF agree on.
 #pragma once
 
 namespace warplint::report {
