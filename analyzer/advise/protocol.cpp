@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <map>
 
+#include "analyzer/machine/mbarrier_events.h"
+
 namespace warplint::advise {
 namespace {
 
@@ -228,16 +230,8 @@ std::vector<BarrierUse> find_barrier_uses(const Trace& trace) {
     uses.push_back(
         {kind, address & kSharedOffsetMask, history.events[event].warp, history.events[event].instruction, event});
   };
-  for (const machine::Mbarrier& barrier : history.mbarriers) {
-    const auto on_it = [&](EventId event) { add(Kind::kMbarrier, barrier.address, event); };
-    on_it(barrier.initialized);
-    std::ranges::for_each(barrier.fresh_waits, on_it);
-    for (const machine::Phase& phase : barrier.phases) {
-      std::ranges::for_each(phase.arrivals, on_it, &machine::Arrival::event);
-      std::ranges::for_each(phase.deliveries, on_it, &machine::Transfer::event);
-      std::ranges::for_each(phase.waits, on_it);
-    }
-  }
+  for (const machine::Mbarrier& barrier : history.mbarriers)
+    for_each_event(barrier, [&](EventId event) { add(Kind::kMbarrier, barrier.address, event); });
   for (const machine::Round& round : history.rounds) {
     for (const EventId arrival : round.arrivals) add(Kind::kNamed, round.id, arrival);
   }

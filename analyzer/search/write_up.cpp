@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analyzer/machine/mbarrier_events.h"
 #include "analyzer/search/insertion.h"
 
 namespace warplint::search {
@@ -54,15 +55,8 @@ std::string step_text(const RunView& run, EventId id, const std::map<EventId, ui
 
 std::map<EventId, uint32_t> barriers_by_event(const machine::History& history) {
   std::map<EventId, uint32_t> addresses;
-  for (const machine::Mbarrier& barrier : history.mbarriers) {
-    addresses[barrier.initialized] = barrier.address;
-    for (const EventId wait : barrier.fresh_waits) addresses[wait] = barrier.address;
-    for (const machine::Phase& phase : barrier.phases) {
-      for (const EventId wait : phase.waits) addresses[wait] = barrier.address;
-      for (const machine::Arrival& arrival : phase.arrivals) addresses[arrival.event] = barrier.address;
-      for (const machine::Transfer& copy : phase.deliveries) addresses[copy.event] = barrier.address;
-    }
-  }
+  for (const machine::Mbarrier& barrier : history.mbarriers)
+    for_each_event(barrier, [&](EventId event) { addresses[event] = barrier.address; });
   return addresses;
 }
 
