@@ -40,7 +40,8 @@ extern const RunCheck kMbarrierLappedWait{
     {"mbarrier-lapped-wait", "a barrier can run two phases ahead of a wait",
      "A wait passes only while its phase is the last one completed. If the next phase can complete first, a slow "
      "waiter misses its own and blocks. The role that signals must wait for a release from every waiter before it "
-     "signals again."},
+     "signals again. A spare warp that waits beside the working one, and signals nothing, can be lapped too; that is "
+     "only a warning."},
     check};
 
 }  // namespace warplint::checks
