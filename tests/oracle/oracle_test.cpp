@@ -79,7 +79,7 @@ class Engine {
   search::Subject subject_{kernel_, unit_, "protocol"};
   search::Checks checks_ = protocol_checks();
   simulate::InputCatalog inputs_{kernel_, {}};
-  search::Judge judge_{subject_, checks_, inputs_, {}};
+  search::Judge judge_{subject_, checks_, inputs_, {}, {}};
 };
 
 /// Runs `test` on the protocols that `is_wanted` picks, and returns how many there were.
