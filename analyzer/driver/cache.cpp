@@ -5,12 +5,12 @@
 #include <llvm/ADT/SmallString.h>
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/Path.h>
-#include <llvm/Support/Process.h>
 #include <llvm/Support/xxhash.h>
 
 #include "analyzer/driver/configuration.h"
 #include "analyzer/driver/replace_file.h"
 #include "analyzer/driver/units.h"
+#include "analyzer/frontend/environment.h"
 #include "analyzer/frontend/files.h"
 
 namespace warplint::driver {
@@ -22,8 +22,6 @@ using Clock = fs::file_time_type::clock;
 constexpr size_t kDigestSize = 32;
 /// A file's time lags the clock by up to a tick of the kernel.
 constexpr std::chrono::milliseconds kTick(10);
-
-std::string variable(const char* name) { return llvm::sys::Process::GetEnv(name).value_or(""); }
 
 std::string digest(llvm::StringRef bytes) {
   const llvm::XXH128_hash_t hash = llvm::xxh3_128bits(llvm::arrayRefFromStringRef(bytes));
@@ -53,7 +51,7 @@ std::optional<FileResult> load(const std::string& entry) {
   if (!buffer) return std::nullopt;
   const llvm::StringRef rest = (*buffer)->getBuffer().substr(kDigestSize);
   if (!(*buffer)->getBuffer().starts_with(digest(rest))) return std::nullopt;
-  FileResult result = deserialized(rest.substr(kDigestSize).str());
+  auto result = deserialized<FileResult>(rest.substr(kDigestSize).str());
   if (!rest.starts_with(digest_of_files(result.sources))) return std::nullopt;
   result.is_from_cache = true;
   return result;
@@ -77,12 +75,12 @@ void store(const std::string& entry, FileResult& result, fs::file_time_type star
 
 Cache::Cache(bool is_on) {
   if (!is_on) return;
-  const std::string size = variable("WARPLINT_CACHE_SIZE");
+  const std::string size = frontend::environment_variable("WARPLINT_CACHE_SIZE");
   auto policy = llvm::parseCachePruningPolicy("prune_interval=0s:prune_after=720h:cache_size_bytes=" +
                                               (size.empty() ? "256m" : size));
   if (!policy) throw InputError("WARPLINT_CACHE_SIZE: " + llvm::toString(policy.takeError()));
   policy_ = *policy;
-  folder_ = variable("WARPLINT_CACHE_DIR");
+  folder_ = frontend::environment_variable("WARPLINT_CACHE_DIR");
   llvm::SmallString<128> home;
   if (folder_.empty() && llvm::sys::path::cache_directory(home)) folder_ = home.str().str() + "/warplint";
   program_ = digest_of_file("/proc/self/exe");
@@ -104,7 +102,7 @@ std::string Cache::entry_of(const Task& task) const {
   key.push_back(toolchain_of(task.file));
   for (const KernelSettings& settings : options.kernel_settings) key.push_back(settings.origin);
   for (const char* name : {"CPATH", "CPLUS_INCLUDE_PATH", "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN"})
-    key.push_back(variable(name));
+    key.push_back(frontend::environment_variable(name));
   std::ranges::copy(task.file.flags, back_inserter(key));
   // LLVM prunes only the files with this prefix.
   return cat(folder_, "/llvmcache-", digest(join(key, std::string(1, '\0'))));

@@ -9,12 +9,11 @@
 
 #include <llvm/Support/ErrorHandling.h>
 #include <llvm/Support/Threading.h>
-#include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "analyzer/driver/process.h"
 #include "analyzer/model/error.h"
 #include "analyzer/model/text.h"
 
@@ -23,42 +22,6 @@ namespace {
 
 /// Beside a unit of CUTLASS, for which nvcc takes 3 GiB.
 constexpr uint64_t kBytesForEachJob = uint64_t{4} << 30;
-
-/// Apart from the statuses that LLVM exits with.
-enum ChildStatus : uint8_t { kSucceeded = 0, kRefused = 100, kOutOfMemory, kThrew, kCannotReport };
-
-int checked(int result, std::string_view action) {
-  if (result < 0) throw InputError(cat("cannot ", action, ": ", std::strerror(errno)));
-  return result;
-}
-
-/// A file in memory. Unlike a pipe, it never makes its writer wait.
-class Channel {
- public:
-  Channel() : descriptor_(checked(memfd_create("warplint", MFD_CLOEXEC), "make a file in memory")) {}
-  Channel(const Channel&) = delete;
-  Channel& operator=(const Channel&) = delete;
-  ~Channel() { close(descriptor_); }
-
-  int descriptor() const { return descriptor_; }
-  bool write(const std::string& text) const {
-    return ::write(descriptor_, text.data(), text.size()) == std::ssize(text);
-  }
-  std::string read() const {
-    std::string text(lseek(descriptor_, 0, SEEK_END), '\0');
-    text.resize(std::max<ssize_t>(pread(descriptor_, text.data(), text.size(), 0), 0));
-    return text;
-  }
-
- private:
-  int descriptor_;
-};
-
-struct Child {
-  size_t index = 0;
-  Channel output;
-  Channel log;
-};
 
 size_t job_count(const Resources& resources) {
   if (resources.jobs != 0) return resources.jobs;
@@ -73,31 +36,31 @@ void lower_limit(int resource, rlim_t most) {
   setrlimit(resource, &limit);
 }
 
-[[noreturn]] void be_child(const Child& child, const Resources& resources,
-                           const std::function<std::string(size_t)>& work) {
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
+void become_unit(const Channel& log, const Resources& resources) {
   std::signal(SIGPIPE, SIG_DFL);
-  dup2(child.log.descriptor(), STDERR_FILENO);
-  dup2(child.log.descriptor(), STDOUT_FILENO);
-  lower_limit(RLIMIT_DATA, rlim_t{resources.most_mebibytes} << 20);
+  dup2(log.descriptor(), STDERR_FILENO);
+  dup2(log.descriptor(), STDOUT_FILENO);
+  // The address sanitizer reserves terabytes.
+  if (!LLVM_ADDRESS_SANITIZER_BUILD) lower_limit(RLIMIT_DATA, rlim_t{resources.most_mebibytes} << 20);
   lower_limit(RLIMIT_CPU, resources.most_seconds);
   std::set_new_handler([] { _exit(kOutOfMemory); });
   llvm::install_bad_alloc_error_handler([](void*, const char*, bool) { _exit(kOutOfMemory); });
-  const auto end = [&](ChildStatus status, const std::string& text) {
-    _exit(child.output.write(text) ? status : kCannotReport);
-  };
-  try {
-    end(kSucceeded, work(child.index));
-  } catch (const InputError& error) {
-    end(kRefused, error.what());
-  } catch (const std::exception& error) {
-    end(kThrew, error.what());
-  }
-  std::abort();
 }
 
-ChildOutcome outcome_of(const Child& child, int status, const std::string& file, const Resources& resources) {
-  ChildOutcome outcome{.output = child.output.read(), .log = child.log.read()};
+struct Running {
+  Running(size_t file, const Resources& resources, const UnitWork& work, Workers& workers)
+      : index(file), child([&] {
+          become_unit(log, resources);
+          return work(file, workers);
+        }) {}
+
+  size_t index;
+  Channel log;
+  Child child;
+};
+
+ChildOutcome outcome_of(const Running& unit, int status, const std::string& file, const Resources& resources) {
+  ChildOutcome outcome{.output = unit.child.output(), .log = unit.log.read()};
   const int code = WIFEXITED(status) ? WEXITSTATUS(status) : -1;
   const int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
   const std::string subject = cat("the analysis of '", file, "' ");
@@ -107,6 +70,8 @@ ChildOutcome outcome_of(const Child& child, int status, const std::string& file,
     outcome.failure = cat(subject, "ran out of memory; --max-memory is ", resources.most_mebibytes, " MiB");
   } else if (signal == SIGXCPU) {
     outcome.failure = cat(subject, "ran out of time; --max-time is ", counted(resources.most_seconds, "second"));
+  } else if (code == kCannotReport) {
+    outcome.failure = cat(subject, "could not write its result: memory is full, or 'ulimit -f' is too low");
   } else if (code != kSucceeded) {
     outcome.failure = cat(subject, "crashed: ",
                           signal != 0      ? strsignal(signal)
@@ -133,12 +98,12 @@ class Progress {
   std::string_view title_;
 };
 
-void run_here(size_t count, const std::function<std::string(size_t)>& work,
-              const std::function<void(size_t, const ChildOutcome&)>& finish) {
+void run_here(size_t count, const UnitWork& work, const std::function<void(size_t, const ChildOutcome&)>& finish) {
+  Workers none(0);
   for (size_t index = 0; index < count; ++index) {
     ChildOutcome outcome;
     try {
-      outcome.output = work(index);
+      outcome.output = work(index, none);
     } catch (const InputError& error) {
       outcome.failure = error.what();
     }
@@ -149,30 +114,28 @@ void run_here(size_t count, const std::function<std::string(size_t)>& work,
 }  // namespace
 
 void run_in_children(const std::vector<std::string>& files, const Resources& resources, std::string_view title,
-                     const std::function<std::string(size_t)>& work,
-                     const std::function<void(size_t, const ChildOutcome&)>& finish) {
+                     const UnitWork& work, const std::function<void(size_t, const ChildOutcome&)>& finish) {
   if (resources.in_process) return run_here(files.size(), work, finish);
   std::signal(SIGCHLD, SIG_DFL);  // If the caller ignores it, there is nothing to wait for.
   const size_t jobs = job_count(resources);
   const Progress progress(title);
-  std::map<pid_t, std::unique_ptr<Child>> running;
+  Workers workers(static_cast<int64_t>(jobs) - std::ssize(files));
+  std::map<pid_t, std::unique_ptr<Running>> running;
   std::map<size_t, ChildOutcome> ended;
   for (size_t started = 0, finished = 0; finished < files.size();) {
     for (; started < files.size() && running.size() < jobs; ++started) {
-      auto child = std::make_unique<Child>();
-      child->index = started;
-      std::cout.flush();
-      const pid_t process = checked(fork(), "start a process");
-      if (process == 0) be_child(*child, resources, work);
-      running.emplace(process, std::move(child));
+      auto unit = std::make_unique<Running>(started, resources, work, workers);
+      const pid_t process = unit->child.id();
+      running.emplace(process, std::move(unit));
     }
     progress.show(started - running.size(), files, finished);
-    int status = 0;
-    const auto node = running.extract(checked(waitpid(-1, &status, 0), "wait for a process"));
+    const auto [process, status] = wait_for(-1);
+    const auto node = running.extract(process);
     progress.clear();
     if (node.empty()) continue;
-    const Child& child = *node.mapped();
-    ended.emplace(child.index, outcome_of(child, status, files[child.index], resources));
+    workers.add_spare_job();
+    const Running& unit = *node.mapped();
+    ended.emplace(unit.index, outcome_of(unit, status, files[unit.index], resources));
     for (; ended.contains(finished); ++finished) finish(finished, ended.extract(finished).mapped());
   }
 }

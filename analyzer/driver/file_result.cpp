@@ -17,15 +17,25 @@ namespace driver {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FileResult, report, log, declared_parameters, instantiated, bundles, sources,
                                    is_from_cache)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(KernelResult, part, was_emptied, source_findings)
 
 // CBOR, unlike JSON, carries a path that is no UTF-8.
-std::string serialized(const FileResult& result) {
+template <typename Result>
+std::string serialized(const Result& result) {
   std::string bytes;
   nlohmann::json::to_cbor(result, bytes);
   return bytes;
 }
 
-FileResult deserialized(const std::string& bytes) { return nlohmann::json::from_cbor(bytes); }
+template <typename Result>
+Result deserialized(const std::string& bytes) {
+  return nlohmann::json::from_cbor(bytes);
+}
+
+template std::string serialized(const FileResult&);
+template std::string serialized(const KernelResult&);
+template FileResult deserialized(const std::string&);
+template KernelResult deserialized(const std::string&);
 
 }  // namespace driver
 }  // namespace warplint

@@ -20,8 +20,17 @@ struct FileResult {
   bool is_from_cache = false;
 };
 
+/// What a worker returns for one kernel, with all its launches.
+struct KernelResult {
+  FileResult part;
+  bool was_emptied = false;
+  std::set<size_t> source_findings;  ///< Those of its unit that it runs into.
+};
+
 /// The bytes are for this very build of the program only.
-std::string serialized(const FileResult& result);
-FileResult deserialized(const std::string& bytes);
+template <typename Result>
+std::string serialized(const Result& result);
+template <typename Result>
+Result deserialized(const std::string& bytes);
 
 }  // namespace warplint::driver

@@ -9,6 +9,7 @@
 #include "analyzer/driver/linter.h"
 #include "analyzer/driver/names.h"
 #include "analyzer/driver/sieve.h"
+#include "analyzer/driver/subjects.h"
 #include "analyzer/frontend/files.h"
 #include "analyzer/report/combine.h"
 #include "analyzer/report/sarif.h"
@@ -17,10 +18,10 @@ namespace warplint::driver {
 namespace {
 
 /// Runs in the child. Remarks that a failure cuts short still reach the user, through standard error.
-FileResult lint_with_log(const Task& task) {
+FileResult lint_with_log(const Task& task, Workers& workers) {
   std::ostringstream log;
   try {
-    FileResult result = lint(task, log);
+    FileResult result = lint(task, workers, log);
     result.log = log.str();
     return result;
   } catch (const InputError&) {
@@ -40,8 +41,8 @@ class Gatherer {
     parts_.push_back({.skipped = plan.skipped});
     run_in_children(
         paths_of(plan.tasks), options_.resources, options_.quiet ? "" : "analyzing",
-        [&](size_t i) {
-          return serialized(cache.result_of(plan.tasks[i], [&] { return lint_with_log(plan.tasks[i]); }));
+        [&](size_t i, Workers& workers) {
+          return serialized(cache.result_of(plan.tasks[i], [&] { return lint_with_log(plan.tasks[i], workers); }));
         },
         [&](size_t i, const ChildOutcome& outcome) { add(plan.tasks[i], outcome); });
     if (from_cache_ < plan.tasks.size()) cache.prune();
@@ -58,8 +59,8 @@ class Gatherer {
  private:
   void add(const Task& task, const ChildOutcome& outcome) {
     log_ << outcome.log;
-    FileResult result =
-        outcome.failure.empty() ? deserialized(outcome.output) : FileResult{.report = {.failures = {outcome.failure}}};
+    FileResult result = outcome.failure.empty() ? deserialized<FileResult>(outcome.output)
+                                                : FileResult{.report = {.failures = {outcome.failure}}};
     log_ << result.log;
     from_cache_ += result.is_from_cache ? 1 : 0;
     declared_parameters_.merge(result.declared_parameters);
@@ -76,13 +77,7 @@ class Gatherer {
   }
 
   void check_that_all_was_used(const std::vector<Task>& tasks, const Report& report) const {
-    if (!options_.kernels.empty() && report.kernels.empty())
-      throw InputError(cat("no kernel matches --kernel=", join(options_.kernels, ", ")));
-    for (const DeclaredParameter& parameter : options_.launch.parameters) {
-      if (declared_parameters_.contains(parameter.name)) continue;
-      throw InputError(cat("--param ", parameter.name,
-                           ": no kernel has such a parameter; without Clang's names, give INDEX[+OFFSET]"));
-    }
+    check_requests(options_, report.kernels.size(), declared_parameters_);
     for (const std::string& text : options_.instantiations) {
       if (!instantiated_.contains(text))
         throw InputError(cat("--instantiate=", text, ": no file has such a kernel template"));

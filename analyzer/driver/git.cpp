@@ -3,38 +3,29 @@
 #include <algorithm>
 #include <filesystem>
 
-#include <llvm/ADT/SmallString.h>
-#include <llvm/Support/FileUtilities.h>
+#include <llvm/ADT/SmallVector.h>
 #include <llvm/Support/Program.h>
 
-#include "analyzer/frontend/files.h"
+#include "analyzer/frontend/scratch_folder.h"
+#include "analyzer/model/error.h"
+#include "analyzer/model/text.h"
 
 namespace warplint::driver {
 namespace {
 
 namespace fs = std::filesystem;
 
-std::string temporary_file() {
-  llvm::SmallString<128> path;
-  if (const std::error_code error = llvm::sys::fs::createTemporaryFile("warplint", "", path))
-    throw InputError("cannot make a temporary file: " + error.message());
-  return path.str().str();
-}
-
-std::string git(std::vector<llvm::StringRef> arguments, std::string_view advice = "") {
+std::string git(std::vector<std::string> arguments, std::string_view advice = "") {
   const auto program = llvm::sys::findProgramByName("git");
   if (!program) throw InputError("--changed-since needs git; install it");
-  const std::string output = temporary_file();
-  const llvm::FileRemover remove_output(output);
-  const std::string errors = temporary_file();
-  const llvm::FileRemover remove_errors(errors);
   arguments.insert(arguments.begin(), *program);
-  if (llvm::sys::ExecuteAndWait(*program, arguments, std::nullopt, {{""}, {output}, {errors}}) != 0) {
-    const std::string cause = frontend::read_text(errors);
-    throw InputError(cat("git ", arguments[1].str(), " failed: ",
+  const frontend::ScratchFolder folder;
+  if (!folder.run(arguments, "output", "errors")) {
+    const std::string cause = folder.read("errors");
+    throw InputError(cat("git ", arguments[1], " failed: ",
                          cause.empty() ? "nothing was found" : llvm::StringRef(cause).rtrim().str(), advice));
   }
-  return llvm::StringRef(frontend::read_text(output)).rtrim('\n').str();
+  return llvm::StringRef(folder.read("output")).rtrim('\n').str();
 }
 
 std::vector<std::string> paths_in(const std::string& listing, const fs::path& root) {

@@ -1,6 +1,7 @@
 #include "analyzer/driver/inputs.h"
 
 #include <filesystem>
+#include <map>
 #include <set>
 
 #include <clang/Tooling/JSONCompilationDatabase.h>
@@ -73,14 +74,17 @@ std::vector<InputFile> read_log(const std::string& path) {
 std::vector<InputFile> choose(std::vector<InputFile> all, const Options& options, const std::string& origin) {
   for (InputFile& entry : all) std::ranges::copy(options.compiler_flags, back_inserter(entry.flags));
   if (options.files.empty()) return all;
+  const auto as_folder = [](const fs::path& path) { return (fs::weakly_canonical(fs::absolute(path)) / "").string(); };
+  std::multimap<std::string, size_t> by_path;
+  for (size_t i = 0; i < all.size(); ++i) by_path.emplace(as_folder(all[i].path), i);
   std::vector<InputFile> chosen;
   for (const std::string& file : options.files) {
-    const size_t before = chosen.size();
-    const std::string folder = fs::weakly_canonical(fs::absolute(file)) / "";
-    std::ranges::copy_if(all, back_inserter(chosen), [&](const InputFile& entry) {
-      return (fs::weakly_canonical(entry.path) / "").string().starts_with(folder);
-    });
-    if (chosen.size() == before) throw InputError(cat("'", origin, "' has no CUDA command for '", file, "'"));
+    const std::string folder = as_folder(file);
+    std::set<size_t> under;
+    for (auto entry = by_path.lower_bound(folder); entry != by_path.end() && entry->first.starts_with(folder); ++entry)
+      under.insert(entry->second);
+    if (under.empty()) throw InputError(cat("'", origin, "' has no CUDA command for '", file, "'"));
+    for (const size_t i : under) chosen.push_back(all[i]);
   }
   return chosen;
 }

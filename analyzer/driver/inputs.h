@@ -12,6 +12,8 @@ struct InputFile {
   std::string path;  ///< Absolute.
   std::string directory;
   std::vector<std::string> flags;
+
+  bool is_ptx() const { return path.ends_with(".ptx"); }
 };
 
 /// The files that the options name, or that a database, a build log or a whole command lists. Throws InputError.

@@ -19,37 +19,75 @@ bool has_code_at(const kernel::Kernel& kernel, const SourcePlace& place) {
   });
 }
 
-/// Names the kernel in the source findings that it runs into. Returns whether one of them is more than a note.
-bool claim_source_findings(const search::Subject& subject, std::vector<Finding>& findings) {
-  bool has_alarm = false;
-  for (Finding& finding : findings) {
-    if (!has_code_at(subject.kernel(), finding.place)) continue;
-    if (std::ranges::count(finding.kernels, subject.name()) == 0) finding.kernels.push_back(subject.name());
-    has_alarm |= finding.level != Level::kNote;
+/// A glob may match kernels with other parameters, and without Clang a parameter has no name to be found by.
+std::string check_configured_parameters(const search::Subject& subject, const search::Analysis& analysis,
+                                        const Options& options) {
+  std::string log;
+  for (const KernelSettings& settings : options.kernel_settings) {
+    if (analysis.was_emptied || !kernel_matches(settings.glob, subject.kernel().symbol)) continue;
+    for (const DeclaredParameter& parameter : settings.launch.parameters) {
+      if (analysis.declared_parameters.contains(parameter.name)) continue;
+      const std::string problem =
+          cat(settings.origin, ": kernel '", subject.name(), "' has no parameter '", parameter.name, "'");
+      const bool has_names = subject.facts().declared.known();
+      if (has_names && settings.glob.find('*') == std::string::npos) throw InputError(problem);
+      log += cat("warplint: ", problem, has_names ? "\n" : "; without Clang's names, give INDEX[+OFFSET]\n");
+    }
   }
-  return has_alarm;
+  return log;
+}
+
+/// May run in a worker, so all that it finds goes into the result.
+KernelResult lint_kernel(Subjects& subjects, size_t index, const CompiledUnit& compiled, const Options& options) {
+  KernelResult result;
+  FileResult& part = result.part;
+  subjects.visit(index, [&](const search::Subject& subject, const search::Options& search_options) {
+    search::Analysis analysis = search::analyze(subject, checks::kernel_checks(), search_options);
+    analysis.summary.target = search_options.target;
+    result.was_emptied = analysis.was_emptied;
+    const std::vector<Finding>& source_findings = compiled.unit.source_findings;
+    for (size_t i = 0; i < source_findings.size(); ++i) {
+      if (!has_code_at(subject.kernel(), source_findings[i].place)) continue;
+      result.source_findings.insert(i);
+      if (source_findings[i].level != Level::kNote) analysis.summary.verdict = Verdict::kFindings;
+    }
+    part.log += check_configured_parameters(subject, analysis, options);
+    // Messages quote the source, even where PTX was given.
+    for (const InlineChain& chain : subject.kernel().chains) {
+      for (const SourcePlace& frame : chain) part.sources.insert(frame.file);
+    }
+    for (const Finding& finding : analysis.findings) {
+      if (finding.reproduction) part.bundles.push_back(bundle_of(finding, *finding.reproduction, compiled.nvcc_ptx()));
+    }
+    part.declared_parameters.merge(analysis.declared_parameters);
+    part.report.kernels.push_back(std::move(analysis.summary));
+    std::ranges::move(analysis.findings, back_inserter(part.report.findings));
+  });
+  return result;
 }
 
 class Linter {
  public:
-  Linter(const Task& task, std::ostream& log) : task_(task), options_(task.options), log_(log) {}
+  Linter(const Task& task, Workers& workers, std::ostream& log)
+      : task_(task), options_(task.options), workers_(workers), log_(log) {}
 
   FileResult run() {
     result_.sources.insert(task_.file.path);
     for (CompiledUnit& compiled : compile_units(task_.file, options_, log_)) analyze(compiled);
-    if (analyses_.empty() && options_.kernels.empty() && result_.report.unused_templates.empty())
+    if (kernels_.empty() && options_.kernels.empty() && result_.report.unused_templates.empty())
       log_ << "warplint: '" << task_.file.path << "' defines no kernel; a template counts once it is instantiated\n";
 
     // A kernel is meant to be empty for the targets that it was not written for.
     std::set<std::string> has_body;
-    for (const search::Analysis& analysis : analyses_) {
-      if (!analysis.was_emptied) has_body.insert(analysis.summary.symbol);
+    for (const KernelResult& kernel : kernels_) {
+      if (!kernel.was_emptied) has_body.insert(kernel.part.report.kernels.front().symbol);
     }
-    for (search::Analysis& analysis : analyses_) {
-      if (analysis.was_emptied && has_body.contains(analysis.summary.symbol)) continue;
-      result_.declared_parameters.merge(analysis.declared_parameters);
-      result_.report.kernels.push_back(std::move(analysis.summary));
-      std::ranges::move(analysis.findings, back_inserter(result_.report.findings));
+    for (KernelResult& kernel : kernels_) {
+      Report& report = kernel.part.report;
+      if (kernel.was_emptied && has_body.contains(report.kernels.front().symbol)) continue;
+      result_.declared_parameters.merge(kernel.part.declared_parameters);
+      std::ranges::move(report.kernels, back_inserter(result_.report.kernels));
+      std::ranges::move(report.findings, back_inserter(result_.report.findings));
     }
     return std::move(result_);
   }
@@ -60,20 +98,10 @@ class Linter {
     std::erase_if(unit.source_findings, [&](const Finding& finding) {
       return !selects(options_.checks, finding.check, check_named(finding.check).enabled_by_default);
     });
-    std::string nvcc_ptx;
-    for_each_subject(compiled, task_, [&](const auto& subject, const auto& search_options, const std::string& target) {
-      search::Analysis& analysis =
-          analyses_.emplace_back(search::analyze(subject, checks::kernel_checks(), search_options));
-      analysis.summary.target = target;
-      if (claim_source_findings(subject, unit.source_findings)) analysis.summary.verdict = Verdict::kFindings;
-      check_configured_parameters(subject, analysis);
-      note_sources(subject.kernel());
-      for (const Finding& finding : analysis.findings) {
-        if (!finding.reproduction) continue;
-        if (nvcc_ptx.empty()) nvcc_ptx = compiled.nvcc_ptx();
-        result_.bundles.push_back(bundle_of(finding, *finding.reproduction, nvcc_ptx));
-      }
-    });
+    Subjects subjects(compiled, task_);
+    workers_.run(
+        subjects.size(), [&](size_t index) { return serialized(lint_kernel(subjects, index, compiled, options_)); },
+        [&](const std::string& bytes) { add(deserialized<KernelResult>(bytes), unit); });
     for (Finding& finding : unit.source_findings) {
       if (!finding.kernels.empty() || options_.kernels.empty()) result_.report.findings.push_back(std::move(finding));
     }
@@ -85,37 +113,28 @@ class Linter {
     result_.instantiated.insert(compiled.instantiated.begin(), compiled.instantiated.end());
   }
 
-  /// A glob may match kernels with other parameters, and without Clang a parameter has no name to be found by.
-  void check_configured_parameters(const search::Subject& subject, const search::Analysis& analysis) const {
-    for (const KernelSettings& settings : options_.kernel_settings) {
-      if (analysis.was_emptied || !kernel_matches(settings.glob, subject.kernel().symbol)) continue;
-      for (const DeclaredParameter& parameter : settings.launch.parameters) {
-        if (analysis.declared_parameters.contains(parameter.name)) continue;
-        const std::string problem =
-            cat(settings.origin, ": kernel '", subject.name(), "' has no parameter '", parameter.name, "'");
-        const bool has_names = subject.facts().declared.known();
-        if (has_names && settings.glob.find('*') == std::string::npos) throw InputError(problem);
-        log_ << "warplint: " << problem << (has_names ? "\n" : "; without Clang's names, give INDEX[+OFFSET]\n");
-      }
+  void add(KernelResult kernel, Unit& unit) {
+    const std::string& name = kernel.part.report.kernels.front().name;
+    for (const size_t index : kernel.source_findings) {
+      std::vector<std::string>& names = unit.source_findings[index].kernels;
+      if (std::ranges::count(names, name) == 0) names.push_back(name);
     }
-  }
-
-  /// Messages quote the source, even where PTX was given.
-  void note_sources(const kernel::Kernel& kernel) {
-    for (const InlineChain& chain : kernel.chains) {
-      for (const SourcePlace& frame : chain) result_.sources.insert(frame.file);
-    }
+    log_ << kernel.part.log;
+    result_.sources.merge(std::exchange(kernel.part.sources, {}));
+    std::ranges::move(kernel.part.bundles, back_inserter(result_.bundles));
+    kernels_.push_back(std::move(kernel));
   }
 
   const Task& task_;
   const Options& options_;
+  Workers& workers_;
   std::ostream& log_;
-  std::vector<search::Analysis> analyses_;
+  std::vector<KernelResult> kernels_;
   FileResult result_;
 };
 
 }  // namespace
 
-FileResult lint(const Task& task, std::ostream& log) { return Linter(task, log).run(); }
+FileResult lint(const Task& task, Workers& workers, std::ostream& log) { return Linter(task, workers, log).run(); }
 
 }  // namespace warplint::driver

@@ -2,10 +2,11 @@
 
 #include "analyzer/driver/file_result.h"
 #include "analyzer/driver/tasks.h"
+#include "analyzer/driver/workers.h"
 
 namespace warplint::driver {
 
 /// Takes one file through a front end and the search. Remarks go to `log`. Throws InputError.
-FileResult lint(const Task& task, std::ostream& log);
+FileResult lint(const Task& task, Workers& workers, std::ostream& log);
 
 }  // namespace warplint::driver

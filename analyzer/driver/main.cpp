@@ -3,7 +3,7 @@
 #include <iomanip>
 #include <iostream>
 
-#include <llvm/Support/Process.h>
+#include <llvm/ADT/StringRef.h>
 #include <unistd.h>
 
 #include "analyzer/driver/check_filter.h"
@@ -12,6 +12,7 @@
 #include "analyzer/driver/fixes.h"
 #include "analyzer/driver/gather.h"
 #include "analyzer/driver/tasks.h"
+#include "analyzer/frontend/environment.h"
 #include "analyzer/model/error.h"
 #include "analyzer/model/text.h"
 #include "analyzer/report/baseline.h"
@@ -80,7 +81,7 @@ void write_report(const Report& report, const Options& options) {
     case Format::kGitlab:
       return report::write_gitlab(report, std::cout);
     default:
-      const bool colour = isatty(STDOUT_FILENO) != 0 && llvm::sys::Process::GetEnv("NO_COLOR").value_or("").empty();
+      const bool colour = isatty(STDOUT_FILENO) != 0 && frontend::environment_variable("NO_COLOR").empty();
       report::write_text(report, std::cout, {colour, options.verbose, options.quiet});
   }
 }

@@ -161,9 +161,9 @@ constexpr std::array kOptions = std::to_array<Option>({
     {"--verbose", "", "show witnesses and the sites that were not reached",
      [](Options& o, Value) { o.verbose = true; }},
 
-    {"-j", "N", "analyze N units at a time (as many as cores and memory allow)",
+    {"-j", "N", "analyze N units or kernels at a time (as many as cores and memory allow)",
      [](Options& o, Value v) { o.resources.jobs = parse_number(v); }},
-    {"--max-memory", "MIB", "the cap on one unit's memory (16384; 0 for none)",
+    {"--max-memory", "MIB", "the cap on each job's memory (16384; 0 for none)",
      [](Options& o, Value v) { o.resources.most_mebibytes = parse_number(v); }},
     {"--max-time", "SECONDS", "the cap on one unit's processor time (3600; 0 for none)",
      [](Options& o, Value v) { o.resources.most_seconds = parse_number(v); }},

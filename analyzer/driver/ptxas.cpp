@@ -1,16 +1,16 @@
 #include "analyzer/driver/ptxas.h"
 
 #include <filesystem>
-#include <fstream>
 
-#include <llvm/ADT/ScopeExit.h>
 #include <llvm/DebugInfo/DWARF/DWARFContext.h>
 #include <llvm/Object/ObjectFile.h>
-#include <llvm/Support/Program.h>
+#include <llvm/Support/FileSystem.h>
 #include <llvm/Support/Regex.h>
 
 #include "analyzer/driver/names.h"
-#include "analyzer/frontend/files.h"
+#include "analyzer/frontend/scratch_folder.h"
+#include "analyzer/model/error.h"
+#include "analyzer/model/text.h"
 #include "analyzer/ptx/parser.h"
 
 namespace warplint::driver {
@@ -87,30 +87,17 @@ class Assembler {
     }
     if (entry == module_.functions.end()) return std::nullopt;
 
-    llvm::SmallString<128> scratch;
-    if (const std::error_code error = llvm::sys::fs::createUniqueDirectory("warplint", scratch))
-      throw InputError("cannot make a temporary folder: " + error.message());
-    const std::string folder = scratch.str().str();
-    const llvm::scope_exit remove_folder([&] { std::ignore = llvm::sys::fs::remove_directories(folder); });
-    const std::string log = folder + "/log";
-    std::ofstream(folder + "/unit.ptx") << text_;
-    std::vector<std::string> arguments{ptxas,
-                                       "-v",
-                                       "-lineinfo",
-                                       "-arch",
-                                       module_.target,
-                                       "-e",
-                                       entry->name,
-                                       "-o",
-                                       folder + "/unit.cubin",
-                                       folder + "/unit.ptx"};
-    if (compiled_.register_limit) arguments.push_back(cat("-maxrregcount=", *compiled_.register_limit));
-    const std::vector<llvm::StringRef> words(arguments.begin(), arguments.end());
-    if (llvm::sys::ExecuteAndWait(ptxas, words, std::nullopt, {{""}, {log}, {log}}) != 0)
-      throw InputError(cat("ptxas cannot assemble '", kernel_label(symbol), "':\n", frontend::read_text(log)));
+    const frontend::ScratchFolder folder;
+    folder.write("unit.ptx", text_);
+    const std::string cubin = folder.path("unit.cubin");
+    std::vector<std::string> command{ptxas, "-v", "-lineinfo", "-arch", module_.target, "-e", entry->name};
+    command.insert(command.end(), {"-o", cubin, folder.path("unit.ptx")});
+    if (compiled_.register_limit) command.push_back(cat("-maxrregcount=", *compiled_.register_limit));
+    if (!folder.run(command, "log", "log"))
+      throw InputError(cat("ptxas cannot assemble '", kernel_label(symbol), "':\n", folder.read("log")));
 
-    Assembly assembly = read_log(frontend::read_text(log), *entry);
-    if (assembly.spill_store_bytes != 0) read_spills(folder + "/unit.cubin", *entry, assembly);
+    Assembly assembly = read_log(folder.read("log"), *entry);
+    if (assembly.spill_store_bytes != 0) read_spills(cubin, *entry, assembly);
     return assembly;
   }
 

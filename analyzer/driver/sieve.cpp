@@ -80,7 +80,7 @@ bool Sieve::is_shown(const Finding& finding, const Task& task) const {
   // A library's kernel template does what the user's arguments make it do, wherever it is instantiated.
   const auto is_template = [](const std::string& kernel) { return kernel.ends_with('>'); };
   if (!finding.witness.empty() && std::ranges::any_of(finding.kernels, is_template)) return true;
-  if (task.file.path.ends_with(".ptx") || !finding.place.known()) return true;
+  if (task.file.is_ptx() || !finding.place.known()) return true;
   InlineChain places = frames_of(finding);
   std::ranges::transform(finding.notes, back_inserter(places), &Note::place);
   return std::ranges::any_of(places, [&](const SourcePlace& place) {

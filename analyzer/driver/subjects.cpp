@@ -1,10 +1,10 @@
 #include "analyzer/driver/subjects.h"
 
 #include "analyzer/driver/check_filter.h"
-#include "analyzer/driver/gpu_files.h"
 #include "analyzer/driver/names.h"
 #include "analyzer/driver/ptxas.h"
 #include "analyzer/kernel/build.h"
+#include "analyzer/model/error.h"
 #include "analyzer/ptx/parser.h"
 
 namespace warplint::driver {
@@ -27,30 +27,43 @@ LaunchFacts given_launch(const Options& options, const std::string& symbol) {
 
 }  // namespace
 
-void for_each_subject(CompiledUnit& compiled, const Task& task, const SubjectVisitor& visit) {
-  const Options& options = task.options;
-  const RecordedLaunches recorded =
-      options.launch_record.empty() ? RecordedLaunches() : read_launches(options.launch_record);
-  const std::vector<CheckInfo> enabled = enabled_checks(options.checks);
-  search::Options search_options{.is_strict = options.strict, .wants_reproductions = !options.repro_folder.empty()};
-  search_options.is_enabled = [&](const CheckInfo& check) {
+Subjects::Subjects(CompiledUnit& compiled, const Task& task)
+    : compiled_(compiled),
+      options_(task.options),
+      recorded_(options_.launch_record.empty() ? RecordedLaunches() : read_launches(options_.launch_record)),
+      module_(ptx::parse(compiled.unit.ptx, compiled.unit.ptx_name)),
+      search_options_{.is_strict = options_.strict,
+                      .wants_reproductions = !options_.repro_folder.empty(),
+                      .target = module_.target,
+                      .assemble = assembler_for(compiled)} {
+  search_options_.is_enabled = [enabled = enabled_checks(options_.checks)](const CheckInfo& check) {
     return std::ranges::count(enabled, check.name, &CheckInfo::name) > 0;
   };
+  for (const ptx::Function& function : module_.functions) {
+    if (function.is_kernel && function.is_defined && wants_kernel(options_, function.name))
+      kernels_.push_back(&function);
+  }
+}
 
-  Unit& unit = compiled.unit;
-  const ptx::Module module = ptx::parse(unit.ptx, unit.ptx_name);
-  search_options.target = module.target;
-  search_options.assemble = assembler_for(compiled);
-  for (const ptx::Function& function : module.functions) {
-    if (!function.is_kernel || !function.is_defined || !wants_kernel(options, function.name)) continue;
-    const kernel::Kernel form = kernel::build_kernel(module, function, unit);
-    name_shared_variables(form, unit);
-    const search::Subject subject(form, unit, kernel_label(function.name));
-    for (const LaunchFacts& launch : launches_of(function.name, recorded, given_launch(options, function.name))) {
-      search_options.launch = launch;
-      if (!launch.register_limit) search_options.launch.register_limit = compiled.register_limit;
-      visit(subject, search_options, module.target);
-    }
+void Subjects::visit(size_t index, const Visitor& visitor) {
+  const std::string& symbol = kernels_[index]->name;
+  const kernel::Kernel form = kernel::build_kernel(module_, *kernels_[index], compiled_.unit);
+  name_shared_variables(form, compiled_.unit);
+  const search::Subject subject(form, compiled_.unit, kernel_label(symbol));
+  for (const LaunchFacts& launch : launches_of(symbol, recorded_, given_launch(options_, symbol))) {
+    search_options_.launch = launch;
+    if (!launch.register_limit) search_options_.launch.register_limit = compiled_.register_limit;
+    visitor(subject, search_options_);
+  }
+}
+
+void check_requests(const Options& options, size_t kernel_count, const std::set<std::string>& declared_parameters) {
+  if (!options.kernels.empty() && kernel_count == 0)
+    throw InputError(cat("no kernel matches --kernel=", join(options.kernels, ", ")));
+  for (const DeclaredParameter& parameter : options.launch.parameters) {
+    if (declared_parameters.contains(parameter.name)) continue;
+    throw InputError(cat("--param ", parameter.name,
+                         ": no kernel has such a parameter; without Clang's names, give INDEX[+OFFSET]"));
   }
 }
 

@@ -2,16 +2,35 @@
 
 #include <functional>
 
+#include "analyzer/driver/gpu_files.h"
 #include "analyzer/driver/tasks.h"
 #include "analyzer/driver/units.h"
+#include "analyzer/ptx/module.h"
 #include "analyzer/search/analyze.h"
 
 namespace warplint::driver {
 
-using SubjectVisitor =
-    std::function<void(const search::Subject& subject, const search::Options& options, const std::string& target)>;
+/// The wanted kernels of a unit that came from `task`. Throws InputError.
+class Subjects {
+ public:
+  using Visitor = std::function<void(const search::Subject& subject, const search::Options& options)>;
 
-/// Visits each wanted kernel of a unit that came from `task`, once for each of its launches. Throws InputError.
-void for_each_subject(CompiledUnit& compiled, const Task& task, const SubjectVisitor& visit);
+  Subjects(CompiledUnit& compiled, const Task& task);
+
+  size_t size() const { return kernels_.size(); }
+  /// Visits one kernel, once for each of its launches.
+  void visit(size_t index, const Visitor& visitor);
+
+ private:
+  CompiledUnit& compiled_;
+  const Options& options_;
+  RecordedLaunches recorded_;
+  ptx::Module module_;
+  std::vector<const ptx::Function*> kernels_;
+  search::Options search_options_;
+};
+
+/// Throws InputError for a --kernel or a --param that nothing matched.
+void check_requests(const Options& options, size_t kernel_count, const std::set<std::string>& declared_parameters);
 
 }  // namespace warplint::driver

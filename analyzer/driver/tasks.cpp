@@ -62,10 +62,10 @@ Reads scan(const std::vector<Task>& tasks, const std::set<std::string>& wanted, 
   if (wanted.empty()) return reads;
   run_in_children(
       paths_of(tasks), options.resources, options.quiet ? "" : "scanning",
-      [&](size_t i) {
+      [&](size_t i, Workers&) {
         const InputFile& file = tasks[i].file;
-        const bool is_settled = file.path.ends_with(".ptx") || wanted.contains(real_path(file.path));
-        return wanted_among(is_settled ? std::vector{file.path} : included_files(file, tasks[i].options), wanted);
+        const bool is_settled = file.is_ptx() || wanted.contains(real_path(file.path));
+        return wanted_among(is_settled ? std::vector{file.path} : included_files(file), wanted);
       },
       [&](size_t i, const ChildOutcome& outcome) {
         if (!outcome.failure.empty() && keeps_broken) reads[i].insert(real_path(tasks[i].file.path));

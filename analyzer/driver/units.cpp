@@ -2,11 +2,13 @@
 
 #include <algorithm>
 
-#include <llvm/Support/Process.h>
+#include <clang/Basic/Version.h>
 
 #include "analyzer/driver/names.h"
+#include "analyzer/driver/process.h"
 #include "analyzer/driver/target_choice.h"
 #include "analyzer/frontend/clang_frontend.h"
+#include "analyzer/frontend/environment.h"
 #include "analyzer/frontend/files.h"
 #include "analyzer/frontend/instantiations.h"
 #include "analyzer/frontend/nvcc_frontend.h"
@@ -22,12 +24,10 @@ using frontend::Target;
 constexpr unsigned kOldestTarget = 70;
 const Target kOutlineTarget{90, "a"};
 
-bool is_ptx(const InputFile& file) { return file.path.ends_with(".ptx"); }
-
 /// The flags as nvcc sees them, with those that it takes from the environment.
 std::vector<std::string> all_flags(const InputFile& file) {
   const auto from = [](const char* variable) {
-    return frontend::split_words(llvm::sys::Process::GetEnv(variable).value_or(""));
+    return frontend::split_words(frontend::environment_variable(variable));
   };
   std::vector<std::string> flags = from("NVCC_PREPEND_FLAGS");
   std::ranges::copy(file.flags, back_inserter(flags));
@@ -71,8 +71,8 @@ CompiledUnit from_ptx(const std::string& path, const std::string& text) {
 CompiledUnit from_source(const Job& job, Unit unit) {
   return {.unit = std::move(unit),
           .register_limit = job.options.register_limit,
-          .nvcc_ptx = [job] { return frontend::compile_with_nvcc(job).ptx; },
-          .shipped_ptx = [job] { return frontend::shipped_ptx(job); },
+          .nvcc_ptx = computed_once([job] { return frontend::compile_with_nvcc(job).ptx; }),
+          .shipped_ptx = computed_once([job] { return frontend::shipped_ptx(job); }),
           .cuda_root = job.toolkit.root,
           .instantiated = job.instantiations};
 }
@@ -92,7 +92,10 @@ std::vector<std::string> instantiations_for(const Job& job, const Options& optio
 
 std::vector<CompiledUnit> compile_units(const InputFile& file, const Options& options, std::ostream& log) {
   const std::string text = frontend::read_text(file.path);
-  if (is_ptx(file)) return {from_ptx(file.path, text)};
+  if (file.is_ptx()) return {from_ptx(file.path, text)};
+
+  if (llvm::StringRef(file.path).ends_with_insensitive(".ptx"))
+    throw InputError(cat("'", file.path, "': as for nvcc, the name of a PTX file must end in '.ptx', in lower case"));
 
   Job job = job_for(file);
   job.wants_kernel = [&options](const std::string& symbol) { return wants_kernel(options, symbol); };
@@ -125,8 +128,8 @@ std::vector<CompiledUnit> compile_units(const InputFile& file, const Options& op
   return units;
 }
 
-std::vector<std::string> included_files(const InputFile& file, const Options& /*options*/) {
-  if (is_ptx(file)) return {file.path};
+std::vector<std::string> included_files(const InputFile& file) {
+  if (file.is_ptx()) return {file.path};
   Job job = job_for(file);
   std::set<std::string> files{file.path};
   for (const Target& target : job.options.targets.empty() ? std::vector{job.target} : job.options.targets) {
@@ -138,8 +141,9 @@ std::vector<std::string> included_files(const InputFile& file, const Options& /*
 
 std::string toolchain_of(const InputFile& file) {
   const Job job =
-      is_ptx(file) ? Job{.toolkit = frontend::installed_toolkit().value_or(frontend::Toolkit{})} : job_for(file);
-  return cat(job.toolkit.root, ' ', job.toolkit.major, '.', job.toolkit.minor, '\n', join(job.options.words, "\n"));
+      file.is_ptx() ? Job{.toolkit = frontend::installed_toolkit().value_or(frontend::Toolkit{})} : job_for(file);
+  return cat(clang::getClangFullVersion(), '\n', job.toolkit.root, ' ', job.toolkit.major, '.', job.toolkit.minor, '\n',
+             join(job.options.words, "\n"));
 }
 
 bool wants_kernel(const Options& options, const std::string& symbol) {

@@ -21,9 +21,9 @@ struct CompiledUnit {
 std::vector<CompiledUnit> compile_units(const InputFile& file, const Options& options, std::ostream& log);
 
 /// What Unit::files and Unit::absent_files would hold, for all targets, from the preprocessor alone. Throws InputError.
-std::vector<std::string> included_files(const InputFile& file, const Options& options);
+std::vector<std::string> included_files(const InputFile& file);
 
-/// Changes with the toolkit, and with flags that reach the compiler from files or the environment. Throws InputError.
+/// Changes with Clang, the toolkit, and flags that reach the compiler from files or the environment. Throws InputError.
 std::string toolchain_of(const InputFile& file);
 
 bool wants_kernel(const Options& options, const std::string& symbol);

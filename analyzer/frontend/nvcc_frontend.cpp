@@ -1,73 +1,55 @@
 #include "analyzer/frontend/nvcc_frontend.h"
 
 #include <filesystem>
-#include <fstream>
 #include <regex>
 
 #include <llvm/ADT/StringExtras.h>
-#include <llvm/Support/FileSystem.h>
-#include <llvm/Support/Program.h>
 
 #include "analyzer/frontend/files.h"
 #include "analyzer/frontend/instantiations.h"
+#include "analyzer/frontend/scratch_folder.h"
 #include "analyzer/frontend/shim_headers.h"
 
 namespace warplint::frontend {
 namespace {
 
-/// nvcc, with a temporary folder for what it reads and writes.
 class NvccRun {
  public:
-  explicit NvccRun(const Job& job) : job_(job) {
-    llvm::SmallString<128> scratch;
-    if (const std::error_code error = llvm::sys::fs::createUniqueDirectory("warplint", scratch))
-      throw InputError("cannot make a temporary folder: " + error.message());
-    folder_ = scratch.str();
-  }
-  NvccRun(const NvccRun&) = delete;
-  ~NvccRun() { std::ignore = llvm::sys::fs::remove_directories(folder_); }
+  explicit NvccRun(const Job& job) : job_(job) {}
 
   bool compile(bool keeps_preconditions) const {
     std::filesystem::remove(path(kAssertShim.name));
-    if (keeps_preconditions) std::ofstream(path(kAssertShim.name)) << kAssertShim.text;
-    std::ofstream(path(kAssumeShim.name)) << (keeps_preconditions ? kAssumeShim.text : "");
-    if (!job_.instantiations.empty()) std::ofstream(path(kInstantiatingFile)) << instantiating_source(job_);
-    const std::vector<std::string> command = arguments();
-    const std::vector<llvm::StringRef> words(command.begin(), command.end());
-    const std::string log = path("log");
-    std::filesystem::remove(log);
-    std::string error;
-    const int status =
-        llvm::sys::ExecuteAndWait(words.front(), words, std::nullopt, {{""}, {log}, {log}}, 0, 0, &error);
-    if (status < 0) throw InputError(cat("cannot run '", command.front(), "': ", error));
-    return status == 0;
+    if (keeps_preconditions) folder_.write(kAssertShim.name, kAssertShim.text);
+    folder_.write(kAssumeShim.name, keeps_preconditions ? kAssumeShim.text : "");
+    if (!job_.instantiations.empty()) folder_.write(kInstantiatingFile, instantiating_source(job_));
+    return folder_.run(arguments(), "log", "log");
   }
 
   InputError failure() const {
     return InputError{
-        cat("nvcc cannot compile '", job_.file, "' for ", job_.target.name(), ":\n", read_text(path("log")))};
+        cat("nvcc cannot compile '", job_.file, "' for ", job_.target.name(), ":\n", folder_.read("log"))};
   }
 
-  std::string ptx() const { return read_text(path("unit.ptx")); }
+  std::string ptx() const { return folder_.read("unit.ptx"); }
 
   /// nvcc writes a rule for make, with one file on each line.
   std::vector<std::string> files() const {
     std::set<std::string> found{job_.file};
-    const std::string rule = std::regex_replace(read_text(path("unit.d")), std::regex(R"(\\ )"), " ");
+    const std::string rule = std::regex_replace(folder_.read("unit.d"), std::regex(R"(\\ )"), " ");
     for (const llvm::StringRef line : llvm::drop_begin(llvm::split(rule, '\n'))) {
       const llvm::StringRef file = line.trim(" \t\\");
-      if (!file.empty() && !file.starts_with(folder_)) found.insert(normal_path(file.str()));
+      if (!file.empty() && !file.starts_with(folder_.path())) found.insert(normal_path(file.str()));
     }
     return {found.begin(), found.end()};
   }
 
  private:
-  std::string path(std::string_view name) const { return cat(folder_, '/', name); }
+  std::string path(std::string_view name) const { return folder_.path(name); }
 
   std::vector<std::string> arguments() const {
     const CompileOptions& options = job_.options;
     std::vector<std::string> words{job_.toolkit.nvcc(), "-x", "cu", "-ptx", "-lineinfo", "-w"};
-    words.insert(words.end(), {"-arch", job_.target.name(), "-std", options.standard, "-I", folder_});
+    words.insert(words.end(), {"-arch", job_.target.name(), "-std", options.standard, "-I", folder_.path()});
     words.insert(words.end(),
                  {"-o", path("unit.ptx"), "-MD", "-MF", path("unit.d"), "-include", path(kAssumeShim.name)});
     // The build may name another host compiler than the default one, which we need only as a preprocessor.
@@ -85,7 +67,7 @@ class NvccRun {
   }
 
   const Job& job_;
-  std::string folder_;
+  ScratchFolder folder_;
 };
 
 }  // namespace

@@ -2,17 +2,16 @@
 
 #include <filesystem>
 #include <optional>
-#include <regex>
 #include <vector>
 
 #include <clang/Basic/Version.h>
 #include <dlfcn.h>
 #include <llvm/Support/FileSystem.h>
-#include <llvm/Support/Process.h>
 #include <llvm/Support/Program.h>
 #include <llvm/TargetParser/Host.h>
 #include <llvm/TargetParser/Triple.h>
 
+#include "analyzer/frontend/environment.h"
 #include "analyzer/frontend/files.h"
 
 namespace warplint::frontend {
@@ -27,10 +26,9 @@ std::optional<Toolkit> toolkit_at(const fs::path& prefix) {
   for (const fs::path& root : {prefix, prefix / "targets" / (is_arm ? "sbsa-linux" : "x86_64-linux")}) {
     const fs::path header = root / "include/cuda.h";
     if (!llvm::sys::fs::exists(header.string()) || !llvm::sys::fs::exists((root / "nvvm/libdevice").string())) continue;
-    const std::string text = read_text(header);
-    std::smatch match;
-    if (!std::regex_search(text, match, std::regex(R"(#define CUDA_VERSION (\d{4,5})\b)"))) continue;
-    const unsigned version = std::stoul(match[1]);
+    const auto text = llvm::MemoryBuffer::getFile(header.string());
+    unsigned version = 0;
+    if (!text || (*text)->getBuffer().split("#define CUDA_VERSION ").second.consumeInteger(10, version)) continue;
     return Toolkit{fs::canonical(root), version / 1000, version % 1000 / 10};
   }
   return std::nullopt;
@@ -53,9 +51,12 @@ fs::path clang_library_folder() {
 }  // namespace
 
 std::optional<Toolkit> installed_toolkit(const std::string& compiler) {
-  const auto variable = [](const char* name) { return llvm::sys::Process::GetEnv(name).value_or(""); };
-  const std::vector<fs::path> prefixes{prefix_of(compiler), variable("CUDA_HOME"), variable("CUDA_PATH"),
-                                       WARPLINT_CUDA_ROOT,  prefix_of("nvcc"),     "/usr/local/cuda"};
+  const std::vector<fs::path> prefixes{prefix_of(compiler),
+                                       environment_variable("CUDA_HOME"),
+                                       environment_variable("CUDA_PATH"),
+                                       WARPLINT_CUDA_ROOT,
+                                       prefix_of("nvcc"),
+                                       "/usr/local/cuda"};
   for (const fs::path& prefix : prefixes) {
     if (std::optional<Toolkit> toolkit = toolkit_at(prefix)) return toolkit;
   }

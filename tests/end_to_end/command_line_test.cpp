@@ -27,12 +27,6 @@ class CommandLine : public ProgramTest {
     write("ragged.cu", kRagged);
     write("k.ptx", kPtx);
   }
-
-  void expect_refusal(const std::string& arguments, const std::string& cause) const {
-    const Outcome outcome = warplint(arguments);
-    EXPECT_EQ(outcome.status, 2) << arguments;
-    EXPECT_TRUE(contains(outcome.err, cause));
-  }
 };
 
 TEST_F(CommandLine, WarningsPassUnlessTheyAreErrors) {
@@ -104,7 +98,8 @@ TEST_F(CommandLine, BadInputNamesItsCause) {
   expect_refusal("--param sizes.n=many ragged.cu", "'many' is no number");
   expect_refusal("ragged.cu -- -arch=hopper", "names no architecture");
   expect_refusal("-p nowhere", "nowhere");
-  expect_refusal("k.ptx >/dev/full", "cannot write");
+  write("K.PTX", kPtx);
+  expect_refusal("K.PTX", "must end in '.ptx'");
 }
 
 TEST_F(CommandLine, OtherFilesAreAnalyzedWhenOneFails) {

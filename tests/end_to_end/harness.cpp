@@ -32,6 +32,12 @@ Outcome ProgramTest::warplint(const std::string& arguments) const {
   return shell(cat(shell_word(WARPLINT_PROGRAM), ' ', arguments));
 }
 
+void ProgramTest::expect_refusal(const std::string& arguments, const std::string& cause) const {
+  const Outcome outcome = warplint(arguments);
+  EXPECT_EQ(outcome.status, 2) << arguments;
+  EXPECT_TRUE(contains(outcome.err, cause));
+}
+
 void ProgramTest::write(const fs::path& name, const std::string& text) const {
   fs::create_directories((folder_ / name).parent_path());
   std::ofstream(folder_ / name) << text;

@@ -33,6 +33,8 @@ class ProgramTest : public testing::Test {
   /// `command` is read by a shell.
   Outcome shell(const std::string& command) const;
   Outcome warplint(const std::string& arguments) const;
+  /// Exit status 2, with `cause` on standard error.
+  void expect_refusal(const std::string& arguments, const std::string& cause) const;
   void write(const fs::path& name, const std::string& text) const;
 
   fs::path folder_;

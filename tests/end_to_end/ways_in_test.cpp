@@ -35,11 +35,6 @@ class WaysIn : public ProgramTest {
     EXPECT_TRUE(contains(outcome.out, place));
     EXPECT_TRUE(contains(outcome.out, "[barrier-count]"));
   }
-
-  void expect_refusal(const Outcome& outcome, const std::string& cause) const {
-    EXPECT_EQ(outcome.status, 2);
-    EXPECT_TRUE(contains(outcome.err, cause));
-  }
 };
 
 TEST_F(WaysIn, AWholeCommandLineIsReadAndNotRun) {
@@ -51,7 +46,7 @@ TEST_F(WaysIn, AWholeCommandLineIsReadAndNotRun) {
   expect_hang(outcome, "k.cu:1:");
   EXPECT_TRUE(contains(outcome.err, "skipping sm_52"));
   EXPECT_FALSE(fs::exists(folder_ / "k.o") || fs::exists(folder_ / "k.d"));
-  expect_refusal(warplint("-- nvcc k.o -o program"), "compiles no CUDA file");
+  expect_refusal("-- nvcc k.o -o program", "compiles no CUDA file");
 }
 
 TEST_F(WaysIn, MakePrintsItsCommands) {
@@ -60,7 +55,7 @@ TEST_F(WaysIn, MakePrintsItsCommands) {
   write("kernels/k.cu", kKernel);
   expect_hang(shell(cat("make -Bnw | ", shell_word(WARPLINT_PROGRAM), " --build-log=-")), "kernels/k.cu:1:");
   write("empty.log", "make: Nothing to be done for 'all'.\n");
-  expect_refusal(warplint("--build-log=empty.log"), "no command that compiles CUDA");
+  expect_refusal("--build-log=empty.log", "no command that compiles CUDA");
 }
 
 TEST_F(WaysIn, NinjaListsMoreThanCompilations) {
@@ -86,7 +81,7 @@ TEST_F(WaysIn, AFolderIsACacheOfKernels) {
   write("cache/AB12/add.json", "{}");
   expect_hang(warplint("cache"), "add.py:2:");
   write("empty/notes.txt", "");
-  expect_refusal(warplint("empty"), "holds no .ptx or .cu file");
+  expect_refusal("empty", "holds no .ptx or .cu file");
 }
 
 TEST_F(WaysIn, AHeaderOfTemplatesIsInstantiated) {
@@ -98,7 +93,7 @@ TEST_F(WaysIn, AHeaderOfTemplatesIsInstantiated) {
     expect_hang(outcome, "meet.cuh:5:");
     EXPECT_TRUE(contains(outcome.out, "2 kernels: 1 clean, 1 with findings"));
   }
-  expect_refusal(warplint("meet.cuh --instantiate=meet -- -arch=sm_80"), "with its arguments");
+  expect_refusal("meet.cuh --instantiate=meet -- -arch=sm_80", "with its arguments");
 }
 
 TEST_F(WaysIn, ATemplateThatNothingInstantiatesIsListed) {

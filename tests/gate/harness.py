@@ -2,7 +2,10 @@
 
 import json
 import re
+import resource
 import subprocess
+import time
+from contextlib import contextmanager
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -28,6 +31,24 @@ def ptx(**kernels):
         f".visible .entry {name}(.param .u32 n) .reqntid 64 {{\n{body}\n  ret;\n}}\n" for name, body in kernels.items()
     )
     return ".version 8.0\n.target sm_90a\n.address_size 64\n" + "".join(entries)
+
+
+def slow_kernels(count):
+    """Each is clean, and takes the search a few hundredths of a second."""
+    loop = ".reg .u32 %i; .reg .pred %p; mov.u32 %i, 0; L: bar.sync 0; add.u32 %i, %i, 1; setp.lt.u32 %p, %i, 10000;"
+    return ptx(**{f"slow{i}": loop + " @%p bra L;" for i in range(count)})
+
+
+def fill_disk():
+    """For preexec_fn: a write past the first few bytes of a file fails."""
+    resource.setrlimit(resource.RLIMIT_FSIZE, (16, 16))
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
 
 
 def as_saved(text):
@@ -76,6 +97,16 @@ class Project:
 
     def warplint(self, *arguments, **options):
         return self.run("warplint", *arguments, **options)
+
+    @contextmanager
+    def start(self, *arguments):
+        """Runs warplint beside the test, and kills it at the end of the block."""
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        with subprocess.Popen(["warplint", *arguments], cwd=self.folder, text=True, **pipes) as run:
+            try:
+                yield run
+            finally:
+                run.kill()
 
     def commit(self):
         self.run("sh", "-ec", "git init -q -b main 2>/dev/null; git add -A; git commit -qm change")

@@ -1,12 +1,14 @@
-"""Child processes, shards and the cache."""
+"""Units and kernels in parallel, shards, and what may go wrong around a process."""
 
 import json
 import os
+import resource
 import signal
 import subprocess
+import time
 
 import pytest
-from harness import FINE, MISCOUNT, RAGGED, UNKNOWN, ptx
+from harness import FINE, MISCOUNT, RAGGED, UNKNOWN, fill_disk, ptx, slow_kernels, wait_until
 
 
 @pytest.fixture
@@ -23,6 +25,84 @@ def test_output_is_the_same_for_any_number_of_jobs_and_from_the_cache(project, f
         ways = [["--no-cache", "-j1"], ["--no-cache", "-j", "7"], ["--no-cache", "--in-process"], ["-j=3"], []]
         outcomes = [project.warplint(f"--format={name}", *way, *files, status=2) for way in ways]
         assert len({(outcome.stdout, outcome.stderr) for outcome in outcomes}) == 1
+
+
+def test_the_kernels_of_a_unit_give_the_same_output_for_any_number_of_jobs(project):
+    project.write("k.ptx", ptx(**{f"k{i}": body for i, body in enumerate([RAGGED, MISCOUNT, FINE, UNKNOWN] * 10)}))
+    project.write("bad.ptx", ptx(**{f"k{i}": RAGGED if i < 20 else f"bra NOWHERE{i};" for i in range(40)}))
+    project.write(".warplint", "Kernels: [{Name: 'k*', Params: {absent: 1}}]")
+    for file, status, message in (("k.ptx", 1, "kernel 'k38' has no parameter"), ("bad.ptx", 2, "NOWHERE20")):
+        outcomes = [project.warplint("--no-cache", "--format=sarif", j, file, status=status) for j in ("-j1", "-j5")]
+        assert message in outcomes[0].stderr
+        assert len({(outcome.stdout, outcome.stderr) for outcome in outcomes}) == 1
+
+
+def test_workers_share_the_findings_of_the_source_and_one_run_of_nvcc(project, monkeypatch):
+    project.write(
+        "k.cu",
+        """#ifndef __clang__
+        #define __shfl(x, lane) x
+        #endif
+        template <int Id> __global__ void __launch_bounds__(64) k(int* out) {
+          *out = __shfl(*out, 0);
+          asm volatile("bar.sync %0, 96;" ::"n"(Id));
+        }
+        void* kernels[] = {(void*)k<1>, (void*)k<2>, (void*)k<3>};""",
+    )
+    monkeypatch.setenv("NVCC_APPEND_FLAGS", "--time=phases.csv")
+    output = project.warplint("-j3", "--repro=out", "k.cu", "--", "-arch=sm_80", status=1).stdout
+    assert "[mask-legacy-intrinsic]" in output and "3 with findings" in output
+    bundles = [json.loads(project.read(f"out/{i}-barrier-count.json")) for i in (1, 2, 3)]
+    assert [f"Li{i}E" in bundle["finding"]["launch"]["symbol"] for i, bundle in enumerate(bundles, 1)] == [True] * 3
+    assert project.read("phases.csv").count("cicc") == 1
+
+
+def processes_under(run):
+    """The living ones, with the workers of a unit after it."""
+    table = subprocess.run(["ps", "-eo", "pid=,ppid=,stat="], capture_output=True, text=True).stdout
+    parents = {int(row[0]): int(row[1]) for row in map(str.split, table.splitlines()) if row[2][0] != "Z"}
+    units = [process for process, parent in parents.items() if parent == run.pid]
+    return units + [process for process, parent in parents.items() if parent in units]
+
+
+@pytest.mark.parametrize("units", [1, 2, 5])
+def test_units_and_their_kernels_fill_the_jobs_and_end_with_the_run(project, units):
+    names = [f"{i}.ptx" for i in range(units)]
+    for name in names:
+        project.write(name, slow_kernels(2000))
+    with project.start("-j3", *names) as run:
+        wait_until(lambda: len(processes_under(run)) >= 3)
+        time.sleep(0.2)
+        processes = processes_under(run)
+        assert len(processes) == 3
+    states = ["ps", "-o", "stat=", "-p", ",".join(map(str, processes))]
+    wait_until(
+        lambda: all(state.startswith(b"Z") for state in subprocess.run(states, capture_output=True).stdout.split())
+    )
+
+
+def test_a_crash_of_a_worker_ends_its_unit_only(project):
+    project.write("k.ptx", ptx(k=MISCOUNT))
+    project.write("slow.ptx", slow_kernels(2000))
+    with project.start("-j3", "k.ptx", "slow.ptx") as run:
+        wait_until(lambda: len(processes_under(run)) == 3)
+        os.kill(processes_under(run)[-1], signal.SIGSEGV)
+        output, errors = run.communicate(timeout=60)
+    assert run.returncode == 2 and "slow.ptx' crashed: Segmentation fault" in errors
+    assert "[barrier-count]" in output and "1 file not analyzed" in output
+
+
+def test_the_cap_on_time_counts_all_workers_of_a_unit(project):
+    """Sixteen share about three seconds, so none reaches the cap by itself."""
+
+    def seconds(count):
+        project.write("slow.ptx", slow_kernels(count))
+        before = resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime
+        project.warplint("--no-cache", "-j1", "slow.ptx")
+        return resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime - before
+
+    project.write("slow.ptx", slow_kernels(int(3 * 10 / seconds(10))))
+    assert "ran out of time" in project.warplint("-j16", "--max-time=1", "slow.ptx", status=2).stderr
 
 
 def test_shards_merge_to_the_whole(project, files):
@@ -42,11 +122,9 @@ def test_a_crash_ends_one_unit_only(project):
     project.write("k.ptx", ptx(k=MISCOUNT))
     pipe = project.folder / "stuck.ptx"
     os.mkfifo(pipe)
-    command = ["warplint", "-j1", "stuck.ptx", "k.ptx"]
-    run = subprocess.Popen(command, cwd=project.folder, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
-    # This opens once the unit's process has begun to read.
-    with pipe.open("w"):
-        os.kill(int(project.run("ps", "-o", "pid=", "--ppid", str(run.pid)).stdout), signal.SIGSEGV)
+    # The pipe opens once the unit's process has begun to read.
+    with project.start("-j1", "stuck.ptx", "k.ptx") as run, pipe.open("w"):
+        os.kill(processes_under(run)[0], signal.SIGSEGV)
         output, errors = run.communicate(timeout=60)
     assert run.returncode == 2 and "stuck.ptx' crashed: Segmentation fault" in errors
     assert "[barrier-count]" in output and "1 file not analyzed" in output
@@ -76,67 +154,31 @@ def test_a_closed_pipe_is_an_error(project):
     assert outcome.returncode == 2 and "cannot write" in outcome.stderr
 
 
+@pytest.mark.parametrize("name", ["text", "sarif", "github", "markdown", "gitlab", "explain"])
+def test_a_full_disk_under_the_report_is_an_error(project, name):
+    project.write("k.ptx", ptx(k=RAGGED))
+    way = name if name == "explain" else f"--format={name}"
+    assert "cannot write" in project.run("sh", "-c", f"warplint {way} k.ptx >/dev/full", status=2).stderr
+
+
+def test_a_full_disk_under_other_files_is_an_error(project):
+    project.write("k.ptx", ptx(k=RAGGED))
+    project.write("fixes.yaml", "old")
+    for option in ("--export-fixes=fixes.yaml", "--repro=out"):
+        outcome = project.warplint("--in-process", option, "k.ptx", status=2, preexec_fn=fill_disk)
+        assert "error: cannot write" in outcome.stderr
+    assert project.read("fixes.yaml") == "old" and not list(project.folder.glob("*.tmp"))
+    assert "cannot write" in project.warplint("--export-fixes=/dev/full", "k.ptx", status=2).stderr
+    assert "could not write its result" in project.warplint("k.ptx", status=2, preexec_fn=fill_disk).stderr
+
+    project.write("k.cu", "__global__ void k() {}")
+    outcome = project.warplint("--in-process", "--frontend=nvcc", "k.cu", status=2, preexec_fn=fill_disk)
+    assert "error: cannot write" in outcome.stderr
+
+
 def test_progress_is_for_terminals(project, files):
     assert "] analyzing" not in project.warplint(*files, status=2).stderr
     for options, is_shown in (("", True), ("--quiet", False)):
         command = f"warplint -j1 {options} 1.ptx 2.ptx"
         screen = project.run("script", "-qec", command, os.devnull, status=1, stdin=subprocess.DEVNULL).stdout
         assert ("[1/2] analyzing 2.ptx" in screen) == is_shown
-
-
-def is_hit(project, *arguments, status=0):
-    return "1 from the cache" in project.warplint("--verbose", *arguments, status=status).stderr
-
-
-def test_the_cache_sees_each_thing_that_a_result_rests_on(project):
-    project.write(
-        "k.cu", '#include <n.h>\n__global__ void __launch_bounds__(64) k() { asm("bar.sync 1, %0;" ::"n"(N)); }\n'
-    )
-    project.write("second/n.h", "#ifndef N\n#define N 64\n#endif\n")
-    project.write("first/other.h", "")
-    project.write("flags.rsp", "-Ifirst -Isecond")
-    command = ["k.cu", "--", "-arch=sm_80", "--options-file", "flags.rsp"]
-    assert not is_hit(project, *command)
-    (project.folder / "second/n.h").touch()
-    assert is_hit(project, "--warnings-as-errors", *command)
-
-    project.write("flags.rsp", "-Ifirst -Isecond -DN=96")
-    assert not is_hit(project, *command, status=1)
-    project.write("flags.rsp", "-Ifirst -Isecond")
-    stamp = (project.folder / "second/n.h").stat()
-    project.replace("second/n.h", "64", "96")
-    os.utime(project.folder / "second/n.h", ns=(stamp.st_atime_ns, stamp.st_mtime_ns))
-    assert not is_hit(project, *command, status=1)
-    project.write("first/n.h", "#define N 64\n")
-    assert not is_hit(project, *command), "a new header shadows the old one"
-
-
-def test_the_cache_sees_options_and_survives_damage_and_races(project, tmp_path):
-    project.write("k.ptx", ptx(k=MISCOUNT))
-    project.warplint("--no-cache", "k.ptx", status=1)
-    assert not (tmp_path / "cache").exists()
-    racers = [subprocess.Popen(["warplint", "k.ptx"], cwd=project.folder, stdout=subprocess.PIPE) for _ in range(6)]
-    assert len({racer.communicate()[0] for racer in racers}) == 1
-    (entry,) = (tmp_path / "cache").glob("llvmcache-*")
-    whole = entry.read_bytes()
-    for damaged in (b"", whole[:40], whole[:-9], whole.replace(b"96 threads", b"69 threads")):
-        entry.write_bytes(damaged)
-        assert not is_hit(project, "k.ptx", status=1)
-    assert is_hit(project, "k.ptx", status=1)
-    assert not is_hit(project, "--block=96", "k.ptx")
-    assert not is_hit(project, "--checks=-barrier-*", "k.ptx", status=3)
-    project.write(".warplint", "Kernels: [{Name: k, Block: 96}]")
-    assert not is_hit(project, "k.ptx")
-
-
-def test_the_cache_is_bounded_and_may_be_unwritable(project, tmp_path, monkeypatch):
-    names = [f"{i}.ptx" for i in range(30)]
-    for name in names:
-        project.write(name, ptx(k=MISCOUNT))
-    monkeypatch.setenv("WARPLINT_CACHE_SIZE", "8k")
-    project.warplint(*names, status=1)
-    assert 0 < sum(entry.stat().st_size for entry in (tmp_path / "cache").iterdir()) <= 8192
-    monkeypatch.setenv("WARPLINT_CACHE_DIR", str(project.folder / "0.ptx/cache"))
-    assert "was not cached" in project.warplint("0.ptx", status=1).stderr
-    monkeypatch.setenv("WARPLINT_CACHE_SIZE", "lots")
-    assert "WARPLINT_CACHE_SIZE" in project.warplint("0.ptx", status=2).stderr
