@@ -14,7 +14,8 @@ from growth import GROWTHS, Files
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
-SECTIONS = ("gemm", "small", "growth")
+SECTIONS = ("gemm", "preamble", "small", "growth")
+GEMM = HERE / "gemm.cu"
 MOST_SMALL_SECONDS = 2
 MOST_GROWTH = 12
 LEAST_MEBIBYTES = 8
@@ -37,6 +38,8 @@ class Benchmark:
         self.settings = dict(re.findall(r"^(\w+):\w+=(.*)$", (build / "CMakeCache.txt").read_text(), re.MULTILINE))
         # With one job, one process works at a time, and its peak is that of the run.
         self.warplint: Command = [program, "-j1"]
+        self.llvm = Path(self.settings["LLVM_DIR"]).parents[2] / "bin"
+        self.flags = ["-std=c++17", "-O3", "-DNDEBUG", "-w", f"-I{self.settings['WARPLINT_CUTLASS_INCLUDE']}"]
         self.scratch = scratch
         self.repeats = repeats
         self.misses = 0
@@ -63,9 +66,8 @@ class Benchmark:
         print(line, *([f" {'meets' if is_met else 'MISSES'} {target}"] if target else []), flush=True)
 
     def gemm(self) -> None:
-        source, ptx = HERE / "gemm.cu", self.scratch / "gemm.ptx"
-        common = ["-std=c++17", "-O3", "-DNDEBUG", "-w", f"-I{self.settings['WARPLINT_CUTLASS_INCLUDE']}"]
-        flags = [*common, "-gencode=arch=compute_90a,code=sm_90a", "--expt-relaxed-constexpr"]
+        source, ptx = GEMM, self.scratch / "gemm.ptx"
+        flags = [*self.flags, "-gencode=arch=compute_90a,code=sm_90a", "--expt-relaxed-constexpr"]
         nvcc = [self.settings["CMAKE_CUDA_COMPILER"], *flags]
         base = self.measure([*nvcc, "-c", "-o", self.scratch / "gemm.o", source])
 
@@ -75,26 +77,39 @@ class Benchmark:
             self.show(line, f"{most} and less memory" if most else "", not most or (time <= most and memory < 1))
 
         compare("nvcc -c", base)
-        compare("clang-tidy", self.measure(self.clang_tidy(source, common)))
+        checks = "--config={Checks: '-*,bugprone-*'}"
+        compare("clang-tidy", self.measure([self.llvm / "clang-tidy", checks, source, "--", *self.clang_flags()]))
         compare("warplint, cold", self.measure([*self.warplint, "--no-cache", source, "--", *flags]), 0.7)
         self.run([*nvcc, "-ptx", "-lineinfo", "-o", ptx, source])
         compare("warplint, from PTX", self.measure([*self.warplint, "--no-cache", ptx]), 0.04)
         self.run([*self.warplint, source, "--", *flags])
         compare("warplint, from the cache", self.measure([*self.warplint, source, "--", *flags]), 0.02)
 
-    def clang_tidy(self, source: Path, flags: list[str]) -> Command:
-        """On the device side alone, which is what warplint reads."""
+    def clang_flags(self) -> list[str]:
+        """For the device side alone, which is what warplint reads."""
         toolkit = self.settings["WARPLINT_CUDA_ROOT"]
         # Clang includes this header of cuRAND, which the toolkit may lack.
         (self.scratch / "curand_mtgp32_kernel.h").touch()
         return [
-            Path(self.settings["LLVM_DIR"]).parents[2] / "bin/clang-tidy",
-            source,
-            *("--quiet", "--config={Checks: '-*,bugprone-*'}", "--", *flags),
+            *self.flags,
             *("--cuda-device-only", "--cuda-gpu-arch=sm_90a", f"--cuda-path={toolkit}", "--no-cuda-version-check"),
             *("-isystem", f"{toolkit}/include/cccl", "-idirafter", str(self.scratch)),
             *("-D__CUDACC_VER_MAJOR__=13", "-D__CUDACC_VER_MINOR__=0"),
         ]
+
+    def preamble(self) -> None:
+        """What Clang saves on the GEMM once all its headers are precompiled."""
+        headers, precompiled = self.scratch / "headers.cu", self.scratch / "headers.pch"
+        headers.write_text("".join(re.findall(r"^#include.*\n", GEMM.read_text(), re.MULTILINE)))
+        clang: Command = [self.llvm / "clang++", *self.clang_flags()]
+        made = self.run(
+            [*clang, "-S", "-Xclang", "-emit-pch", "-fpch-instantiate-templates", "-o", precompiled, headers]
+        )
+        plain = self.measure([*clang, "-fsyntax-only", GEMM])
+        ahead = self.measure([*clang, "-fsyntax-only", "-include-pch", precompiled, GEMM])
+        self.show(f"{'Clang, parsing':26}{plain}")
+        self.show(f"{'making a preamble':26}{made}  {precompiled.stat().st_size >> 20} MiB on disk")
+        self.show(f"{'parsing after it':26}{ahead}  {ahead.seconds / plain.seconds:6.3f} of the time")
 
     def small(self) -> None:
         cost = self.measure(
@@ -136,6 +151,8 @@ def main() -> int:
         sections = args.only or SECTIONS
         if "gemm" in sections:
             benchmark.gemm()
+        if "preamble" in sections:
+            benchmark.preamble()
         if "small" in sections:
             benchmark.small()
         if "growth" in sections:
