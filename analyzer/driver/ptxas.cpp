@@ -5,6 +5,7 @@
 #include <llvm/DebugInfo/DWARF/DWARFContext.h>
 #include <llvm/Object/ObjectFile.h>
 #include <llvm/Support/FileSystem.h>
+#include <llvm/Support/MemoryBuffer.h>
 #include <llvm/Support/Regex.h>
 
 #include "analyzer/driver/names.h"
@@ -119,7 +120,7 @@ class Assembler {
 
   Assembly read_log(llvm::StringRef log, const ptx::Function& entry) const {
     Assembly assembly{number_in(log, "Used ([0-9]+) registers"), number_in(log, "([0-9]+) bytes smem"),
-                      number_in(log, "([0-9]+) bytes spill stores"), number_in(log, "([0-9]+) bytes spill loads")};
+                      number_in(log, "([0-9]+) bytes spill stores")};
     const llvm::Regex remark(
         R"(\(C75[0-9]+\) (Potential Performance Loss: )?(wgmma.* serialized.*|warpgroup.wait.*) in (the )?function)");
     llvm::SmallVector<llvm::StringRef> groups;

@@ -2,14 +2,16 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <map>
 #include <regex>
 #include <span>
 #include <string_view>
 
 #include <llvm/ADT/SmallVector.h>
-#include <llvm/ADT/StringRef.h>
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/Allocator.h>
 #include <llvm/Support/CommandLine.h>
+#include <llvm/Support/FileSystem.h>
 #include <llvm/Support/Regex.h>
 #include <llvm/Support/StringSaver.h>
 
@@ -20,18 +22,17 @@
 namespace warplint::frontend {
 namespace {
 
-constexpr int kMostNestedOptionFiles = 16;
+constexpr int kMostNesting = 16;
+constexpr int kMostOptionsFiles = 1000;
 
 enum class Meaning : uint8_t {
   kDefine,
   kUndefine,
   kInclude,
   kSystemInclude,
-  kQuoteInclude,
   kPreInclude,
   kStandard,
   kArchitecture,
-  kCode,
   kGenerateCode,
   kOptionsFile,
   kHostFlags,
@@ -50,13 +51,11 @@ struct ValueFlags {
 constexpr std::array kValueFlags = std::to_array<ValueFlags>({
     {Meaning::kDefine, "-D --define-macro"},
     {Meaning::kUndefine, "-U --undefine-macro"},
-    {Meaning::kInclude, "-I --include-path"},
+    {Meaning::kInclude, "-I --include-path -iquote"},
     {Meaning::kSystemInclude, "-isystem --system-include"},
-    {Meaning::kQuoteInclude, "-iquote"},
     {Meaning::kPreInclude, "-include --pre-include"},
     {Meaning::kStandard, "-std --std"},
     {Meaning::kArchitecture, "-arch --gpu-architecture --cuda-gpu-arch --offload-arch"},
-    {Meaning::kCode, "-code --gpu-code"},
     {Meaning::kGenerateCode, "-gencode --generate-code"},
     {Meaning::kOptionsFile, "-optf --options-file"},
     {Meaning::kHostFlags, "-Xcompiler --compiler-options"},
@@ -64,6 +63,8 @@ constexpr std::array kValueFlags = std::to_array<ValueFlags>({
     {Meaning::kRegisterLimit, "-maxrregcount --maxrregcount"},
     {Meaning::kCudaPath, "--cuda-path"},
     {Meaning::kLanguage, "-x --x"},
+    // The source is compiled for the virtual architecture, whatever it is assembled for.
+    {Meaning::kIgnored, "-code --gpu-code"},
     {Meaning::kIgnored,
      "-o --output-file -odir --output-directory -t --threads -ccbin --compiler-bindir -Xptxas --ptxas-options "
      "-Xcudafe -Xlinker --linker-options -Xnvlink --nvlink-options -Xfatbin --fatbin-options -Xarchive -Xcicc -Xclang "
@@ -93,16 +94,19 @@ constexpr std::string_view kIgnoredSwitches =
     "--keep-device-functions -save-temps --save-temps --forward-unknown-to-host-linker -rdynamic";
 
 bool lists(std::string_view names, std::string_view name) {
-  llvm::SmallVector<llvm::StringRef> each;
-  llvm::StringRef(names).split(each, ' ');
-  return llvm::is_contained(each, llvm::StringRef(name));
+  return llvm::is_contained(llvm::split(names, ' '), llvm::StringRef(name));
 }
 
 std::optional<Meaning> meaning_of(std::string_view name) {
-  for (const ValueFlags& flags : kValueFlags) {
-    if (lists(flags.names, name)) return flags.meaning;
-  }
-  return std::nullopt;
+  static const auto kMeanings = [] {
+    std::map<std::string_view, Meaning> meanings;
+    for (const ValueFlags& flags : kValueFlags) {
+      for (const llvm::StringRef each : llvm::split(flags.names, ' ')) meanings[each] = flags.meaning;
+    }
+    return meanings;
+  }();
+  const auto found = kMeanings.find(name);
+  return found != kMeanings.end() ? std::optional(found->second) : std::nullopt;
 }
 
 /// Splits as nvcc does: at commas that are neither escaped nor inside double quotes.
@@ -138,7 +142,7 @@ class FlagReader {
   explicit FlagReader(std::filesystem::path directory) : directory_(std::move(directory)) {}
 
   void read(std::span<const std::string> words) {
-    if (++depth_ > kMostNestedOptionFiles) throw InputError("options files include each other without end");
+    if (++depth_ > kMostNesting) throw InputError("options files or -Xcompiler flags are nested too deeply");
     options_.words.insert(options_.words.end(), words.begin(), words.end());
     for (size_t i = 0; i < words.size(); ++i) {
       const std::string& word = words[i];
@@ -181,7 +185,7 @@ class FlagReader {
       options_.compiler = word.find('/') != std::string::npos ? absolute(word) : word;
     } else if (!word.starts_with('-')) {
       operands_.push_back(word);
-    } else if (!lists(kIgnoredSwitches, word) && !read_joined(word) && !is_host_tuning(word)) {
+    } else if (!is_host_tuning(word) && !lists(kIgnoredSwitches, word) && !read_joined(word)) {
       options_.unknown_flags.push_back(word);
     }
   }
@@ -191,10 +195,9 @@ class FlagReader {
   }
 
   bool read_joined(const std::string& word) {
-    for (size_t length = 2; length < word.size(); ++length) {
-      const std::string name = word.substr(0, length);
-      if (!lists(kJoinedFlags, name)) continue;
-      apply(meaning_of(name).value_or(Meaning::kIgnored), word.substr(length));
+    for (const llvm::StringRef name : llvm::split(kJoinedFlags, ' ')) {
+      if (!word.starts_with(name)) continue;
+      apply(meaning_of(name).value_or(Meaning::kIgnored), word.substr(name.size()));
       return true;
     }
     return false;
@@ -210,11 +213,9 @@ class FlagReader {
         return add_each("-I", value, true);
       case Meaning::kSystemInclude:
         return add_each("-isystem", value, true);
-      case Meaning::kQuoteInclude:
-        return add_each("-I", value, true);
       case Meaning::kPreInclude:
         // A name that is not beside the command is looked up in the include paths.
-        return add_each("-include", value, std::filesystem::exists(directory_ / value));
+        return add_each("-include", value, llvm::sys::fs::exists((directory_ / value).string()));
       case Meaning::kStandard:
         options_.standard = value;
         return;
@@ -225,7 +226,7 @@ class FlagReader {
       case Meaning::kGenerateCode:
         return add_target(virtual_architecture(value));
       case Meaning::kOptionsFile:
-        for (const std::string& file : split_list(value)) read(split_words(read_text(absolute(file))));
+        for (const std::string& file : split_list(value)) read_options_file(file);
         return;
       case Meaning::kHostFlags:
         return read_host_flags(value);
@@ -240,7 +241,6 @@ class FlagReader {
       case Meaning::kLanguage:
         all_are_cuda_ |= lists("cu cuda", value);
         return;
-      case Meaning::kCode:  // The source is compiled for the virtual architecture, whatever it is assembled for.
       case Meaning::kIgnored:
         return;
     }
@@ -250,6 +250,12 @@ class FlagReader {
     const size_t at = generate_code.find("arch=");
     if (at == std::string::npos) throw InputError(cat("-gencode '", generate_code, "' has no arch="));
     return targets_in(generate_code.substr(at)).front();
+  }
+
+  void read_options_file(const std::string& file) {
+    if (++files_read_ > kMostOptionsFiles)
+      throw InputError(cat("the command reads more than ", kMostOptionsFiles, " options files"));
+    read(split_words(read_text(absolute(file))));
   }
 
   /// The host compiler preprocesses device code too, so its macros and paths count.
@@ -285,14 +291,16 @@ class FlagReader {
   std::vector<std::string> operands_;
   bool all_are_cuda_ = false;
   int depth_ = 0;
+  int files_read_ = 0;
 };
 
 }  // namespace
 
 bool is_cuda_compiler(const std::string& word) {
-  const std::string program = std::filesystem::path(word).filename();
+  static const llvm::Regex kCompiler("^(nvcc|clang|clang\\+\\+)(-[0-9.]+)?$");
+  const std::string_view program = std::string_view(word).substr(word.rfind('/') + 1);
   const bool is_flag_or_variable = word.starts_with('-') || word.find('=') != std::string::npos;
-  return !is_flag_or_variable && llvm::Regex("^(nvcc|clang|clang\\+\\+)(-[0-9.]+)?$").match(program);
+  return !is_flag_or_variable && kCompiler.match(program);
 }
 
 std::vector<std::string> split_words(const std::string& text) {

@@ -14,11 +14,10 @@
 #include <llvm/Target/TargetMachine.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
+#include "analyzer/model/inlining.h"
+
 namespace warplint::frontend {
 namespace {
-
-/// Past this size a function keeps its remaining calls, and the kernel form decides whether it can follow them.
-constexpr size_t kMostInstructions = 4'000'000;
 
 /// Folding turns calls through pointers into direct ones, and ends recursion on constants, so inlining takes rounds.
 constexpr int kMostInliningRounds = 4;
@@ -78,27 +77,91 @@ void turn_assumptions_into_traps(llvm::Function& function) {
   }
 }
 
-/// Returns whether there was a call to inline. Only a kernel takes in recursive functions, one level each round.
-bool inline_calls(llvm::Function& function, const llvm::DenseSet<const llvm::Function*>& recursive) {
-  const bool is_kernel = function.getCallingConv() == llvm::CallingConv::PTX_Kernel;
-  std::vector<llvm::CallBase*> calls;
-  size_t size = 0;
-  for (llvm::Instruction& instruction : llvm::instructions(function)) {
-    ++size;
-    auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
-    const llvm::Function* callee = call != nullptr ? call->getCalledFunction() : nullptr;
-    if (callee == nullptr || callee == &function || callee->isDeclaration()) continue;
-    if (is_kernel || !recursive.contains(callee)) calls.push_back(call);
-  }
-  // From the back, so that each split of a long block moves few instructions.
-  for (llvm::CallBase* call : llvm::reverse(calls)) {
-    size += call->getCalledFunction()->getInstructionCount();
-    if (size > kMostInstructions) return false;
-    llvm::InlineFunctionInfo information;
-    llvm::InlineFunction(*call, information, false, nullptr, false);
-  }
-  return !calls.empty();
+bool has_loop_hint(const llvm::Function& function) {
+  return llvm::any_of(function, [](const llvm::BasicBlock& block) {
+    llvm::MDNode* loop = block.getTerminator()->getMetadata(llvm::LLVMContext::MD_loop);
+    return loop != nullptr && (llvm::findOptionMDForLoopID(loop, "llvm.loop.unroll.enable") != nullptr ||
+                               llvm::findOptionMDForLoopID(loop, "llvm.loop.unroll.full") != nullptr);
+  });
 }
+
+/// Inlines bottom-up. A function that would grow too large loses its body, and so does each that still calls it once
+/// it is folded: the back end would take minutes over what is left.
+class Inliner {
+ public:
+  explicit Inliner(Pipelines& pipelines) : pipelines_(pipelines) {}
+
+  void mark_recursive(const llvm::Function& function) { recursive_.insert(&function); }
+
+  void flatten(llvm::Function& function) {
+    for (int round = 0; round < kMostInliningRounds; ++round) {
+      const std::vector<llvm::CallBase*> calls = calls_to_inline(function);
+      if (calls.empty() && round > 0) break;
+      if (!fits(function, calls)) {
+        // The kernel form can still follow the recursion that a kernel is left with.
+        if (round > 0 && calls_any(function, recursive_)) break;
+        return give_up(function);
+      }
+      // From the back, so that each split of a long block moves few instructions.
+      for (llvm::CallBase* call : llvm::reverse(calls)) {
+        llvm::InlineFunctionInfo information;
+        llvm::InlineFunction(*call, information, false, nullptr, false);
+      }
+      pipelines_.run(kFold, function);
+      if (has_loop_hint(function)) pipelines_.run(kUnroll, function);
+    }
+    if (calls_any(function, too_large_)) give_up(function);
+  }
+
+ private:
+  using Functions = llvm::DenseSet<const llvm::Function*>;
+
+  static const llvm::Function* callee_of(const llvm::Instruction& instruction) {
+    const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
+    return call != nullptr ? call->getCalledFunction() : nullptr;
+  }
+
+  static bool calls_any(const llvm::Function& function, const Functions& callees) {
+    return !callees.empty() && llvm::any_of(llvm::instructions(function), [&](const llvm::Instruction& instruction) {
+      return callees.contains(callee_of(instruction));
+    });
+  }
+
+  /// Only a kernel takes in recursive functions, one level each round.
+  std::vector<llvm::CallBase*> calls_to_inline(llvm::Function& function) const {
+    const bool is_kernel = function.getCallingConv() == llvm::CallingConv::PTX_Kernel;
+    std::vector<llvm::CallBase*> calls;
+    for (llvm::Instruction& instruction : llvm::instructions(function)) {
+      const llvm::Function* callee = callee_of(instruction);
+      if (callee == nullptr || callee == &function || callee->isDeclaration() || too_large_.contains(callee)) continue;
+      if (is_kernel || !recursive_.contains(callee)) calls.push_back(llvm::cast<llvm::CallBase>(&instruction));
+    }
+    return calls;
+  }
+
+  static bool fits(const llvm::Function& function, const std::vector<llvm::CallBase*>& calls) {
+    size_t size = function.getInstructionCount();
+    for (const llvm::CallBase* call : calls) {
+      size += call->getCalledFunction()->getInstructionCount();
+      if (size > kMostInstructions) return false;
+    }
+    return true;
+  }
+
+  void give_up(llvm::Function& function) {
+    too_large_.insert(&function);
+    for (llvm::BasicBlock& block : function) block.dropAllReferences();
+    while (!function.empty()) function.back().eraseFromParent();
+    llvm::IRBuilder<> builder(llvm::BasicBlock::Create(function.getContext(), "", &function));
+    auto* type = llvm::FunctionType::get(builder.getVoidTy(), false);
+    builder.CreateCall(llvm::InlineAsm::get(type, std::string(kTooLargeOpcode) + ';', "", true));
+    builder.CreateUnreachable();
+  }
+
+  Pipelines& pipelines_;
+  Functions recursive_;
+  Functions too_large_;
+};
 
 /// nvcc takes a pointer among a kernel's parameters to be global, and drops libcu++'s code for the other spaces.
 /// Returns whether there was such a test.
@@ -123,14 +186,6 @@ bool fold_space_tests(llvm::Function& kernel) {
   return folded;
 }
 
-bool has_loop_hint(const llvm::Function& function) {
-  return llvm::any_of(function, [](const llvm::BasicBlock& block) {
-    llvm::MDNode* loop = block.getTerminator()->getMetadata(llvm::LLVMContext::MD_loop);
-    return loop != nullptr && (llvm::findOptionMDForLoopID(loop, "llvm.loop.unroll.enable") != nullptr ||
-                               llvm::findOptionMDForLoopID(loop, "llvm.loop.unroll.full") != nullptr);
-  });
-}
-
 }  // namespace
 
 void flatten_kernels(llvm::Module& module, llvm::TargetMachine& machine) {
@@ -138,7 +193,7 @@ void flatten_kernels(llvm::Module& module, llvm::TargetMachine& machine) {
   pipelines.run("globaldce,nvvm-reflect", module);
 
   std::vector<llvm::Function*> callees_first;
-  llvm::DenseSet<const llvm::Function*> recursive;
+  Inliner inliner(pipelines);
   {
     llvm::CallGraph graph(module);
     for (auto component = llvm::scc_begin(&graph); !component.isAtEnd(); ++component) {
@@ -146,7 +201,7 @@ void flatten_kernels(llvm::Module& module, llvm::TargetMachine& machine) {
         llvm::Function* function = node->getFunction();
         if (function == nullptr || function->isDeclaration()) continue;
         callees_first.push_back(function);
-        if (component.hasCycle()) recursive.insert(function);
+        if (component.hasCycle()) inliner.mark_recursive(*function);
       }
     }
   }
@@ -155,10 +210,7 @@ void flatten_kernels(llvm::Module& module, llvm::TargetMachine& machine) {
     turn_assumptions_into_traps(*function);
   }
   for (llvm::Function* function : callees_first) {
-    for (int round = 0; round < kMostInliningRounds && (inline_calls(*function, recursive) || round == 0); ++round) {
-      pipelines.run(kFold, *function);
-      if (has_loop_hint(*function)) pipelines.run(kUnroll, *function);
-    }
+    inliner.flatten(*function);
     if (function->getCallingConv() != llvm::CallingConv::PTX_Kernel) continue;
     while (fold_space_tests(*function)) pipelines.run(kFold, *function);
     pipelines.run(kFinish, *function);

@@ -1,10 +1,11 @@
 #include "analyzer/kernel/build.h"
 
 #include <deque>
-#include <filesystem>
 #include <set>
 #include <unordered_map>
 
+#include "analyzer/kernel/calls.h"
+#include "analyzer/kernel/chain_table.h"
 #include "analyzer/kernel/emitter.h"
 #include "analyzer/kernel/memory_plan.h"
 #include "analyzer/kernel/sites.h"
@@ -13,9 +14,13 @@
 namespace warplint::kernel {
 namespace {
 
-constexpr size_t kMostInstructions = 4'000'000;
-constexpr size_t kMostCallDepth = 64;
-constexpr long kMostRecursion = 4;
+constexpr size_t kMostRegisters = 4'000'000;
+
+struct TooManyRegisters : std::exception {};
+
+std::string more_than(size_t most, std::string_view things) {
+  return cat("it has more than ", most, ' ', things, " once its calls are inlined");
+}
 
 /// One inlined copy of a function.
 struct Frame {
@@ -27,14 +32,6 @@ struct Frame {
   std::vector<Pc> branches;                                        ///< Their targets are still indices into the body.
 };
 
-bool declares(const ptx::Variable& variable, std::string_view name) {
-  // The parts of a vector register, such as "v.x", are registers of their own.
-  name = name.substr(0, name.find('.'));
-  if (variable.numbered == 0) return name == variable.name;
-  return name.size() > variable.name.size() && name.starts_with(variable.name) &&
-         name.find_first_not_of("0123456789", variable.name.size()) == std::string_view::npos;
-}
-
 std::optional<Dim3> dim_directive(const ptx::Function& function, const char* name) {
   const auto found = function.directives.find(name);
   if (found == function.directives.end() || found->second.empty()) return std::nullopt;
@@ -45,20 +42,20 @@ std::optional<Dim3> dim_directive(const ptx::Function& function, const char* nam
 
 class Builder : public Emitter {
  public:
-  Builder(const ptx::Module& module, const Unit& unit, Kernel& kernel)
-      : Emitter(kernel, unit.ptx_name), module_(module), unit_(unit), memory_(kernel, *this) {
-    kernel.chains.emplace_back();
-    for (const ptx::Variable& variable : module.variables) variables_[variable.name] = &variable;
-    for (const ptx::Function& function : module.functions) {
-      if (function.is_defined || !functions_.contains(function.name)) functions_[function.name] = &function;
-    }
-  }
+  Builder(const ptx::Module& module, Names& names, const Unit& unit, Kernel& kernel)
+      : Emitter(kernel, unit.ptx_name), names_(names), chains_(module, unit, kernel), memory_(kernel, *this) {}
 
-  void build(const ptx::Function& entry) {
+  /// With an `obstacle`, the kernel has its parameters and no body.
+  void build(const ptx::Function& entry, const std::string& obstacle) {
     std::vector<Binding> parameters;
     parameters.reserve(entry.parameters.size());
     for (const ptx::Variable& parameter : entry.parameters) parameters.push_back(memory_.place_parameter(parameter));
-    inline_function(entry, parameters, {}, 0);
+    if (obstacle.empty()) {
+      inline_function(entry, parameters, {}, 0);
+    } else {
+      if (!entry.body.empty()) begin(entry.body.front(), chains_.of(entry.body.front(), 0));
+      emit_unsupported(obstacle, false);
+    }
     for (const Pc exit : exits_) kernel().code[exit].targets = {here()};
     set_guard(kNone, false);
     emit({.op = Op::kExit});
@@ -75,13 +72,13 @@ class Builder : public Emitter {
     for (uint32_t scope = frame().scope;; scope = frame().function->scopes[scope].parent) {
       std::unordered_map<std::string, Binding>& bindings = frame().bindings[scope];
       if (const auto found = bindings.find(name); found != bindings.end()) return found->second;
-      for (const ptx::Variable& variable : frame().function->scopes[scope].variables) {
-        if (declares(variable, name)) return bindings[name] = bind(variable);
-      }
+      // The parts of a vector register, such as "v.x", are registers of their own.
+      if (const ptx::Variable* variable = names_.variable_in(frame().function->scopes[scope], name))
+        return bindings[name] = bind(*variable);
       if (scope == 0) break;
     }
-    if (const auto found = variables_.find(name); found != variables_.end()) return memory_.place(*found->second);
-    if (functions_.contains(name)) return Binding{constant(std::hash<std::string>{}(name)), Space::kGlobal};
+    if (const ptx::Variable* variable = names_.module_variable(name)) return memory_.place(*variable);
+    if (names_.function(name) != nullptr) return Binding{constant(std::hash<std::string>{}(name)), Space::kGlobal};
     return std::nullopt;
   }
 
@@ -93,6 +90,7 @@ class Builder : public Emitter {
   void inline_function(const ptx::Function& function, const std::vector<Binding>& arguments,
                        const std::vector<Binding>& results, uint32_t call_chain) {
     frames_.push_back({.function = &function, .call_chain = call_chain});
+    calls_.push_back(&function);
     frame().bindings.resize(function.scopes.size());
     for (size_t i = 0; i < arguments.size(); ++i) frame().bindings[0][function.parameters[i].name] = arguments[i];
     for (size_t i = 0; i < results.size(); ++i) frame().bindings[0][function.results[i].name] = results[i];
@@ -100,16 +98,18 @@ class Builder : public Emitter {
       frame().starts.push_back(here());
       frame().scope = instruction.scope;
       translate(instruction);
+      if (kernel().registers.size() > kMostRegisters) throw TooManyRegisters();
     }
     frame().starts.push_back(here());
     for (const Pc branch : frame().branches) {
       for (Pc& target : kernel().code[branch].targets) target = frame().starts[target];
     }
+    calls_.pop_back();
     frames_.pop_back();
   }
 
   void translate(const ptx::Instruction& instruction) {
-    begin(instruction, chain_for(instruction));
+    begin(instruction, chains_.of(instruction, frame().call_chain));
     const SyncOp sync = ptx::classify(instruction);
     const std::string& opcode = instruction.opcode;
     const bool is_jump = opcode == "bra" || opcode == "ret" || opcode == "exit";
@@ -125,7 +125,9 @@ class Builder : public Emitter {
       }
     }
 
-    if (sync != SyncOp::kNone) {
+    if (opcode == kTooLargeOpcode) {
+      emit_unsupported(more_than(kMostInstructions, "instructions"), false);
+    } else if (sync != SyncOp::kNone) {
       decode_sync(*this, sync);
     } else if (is_jump || opcode == "brx") {
       translate_jump();
@@ -178,10 +180,10 @@ class Builder : public Emitter {
   }
 
   void translate_call() {
-    const size_t name_index = operand(0).kind == ptx::Operand::Kind::kList ? 1 : 0;
-    const auto found = functions_.find(operand(name_index).name);
-    if (found == functions_.end()) return emit_unsupported("it makes an indirect call", false);
-    const ptx::Function& callee = *found->second;
+    const size_t name_index = callee_operand(source());
+    const ptx::Function* found = names_.function(operand(name_index).name);
+    if (found == nullptr) return emit_unsupported("it makes an indirect call", false);
+    const ptx::Function& callee = *found;
     if (!callee.is_defined) return translate_external_call(callee.name);
 
     const std::vector<Binding> results = name_index == 1 ? bind_list(0) : std::vector<Binding>{};
@@ -189,14 +191,11 @@ class Builder : public Emitter {
     if (arguments.size() != callee.parameters.size() || results.size() != callee.results.size()) {
       fail(cat("does not match the parameters of '", callee.name, "'"));
     }
-    if (std::ranges::count(frames_, &callee, &Frame::function) >= kMostRecursion || frames_.size() >= kMostCallDepth) {
-      return emit_unsupported("its calls recurse or nest too deeply", true);
-    }
-    if (here() > kMostInstructions) return emit_unsupported("it is too large once its calls are inlined", false);
+    if (!may_inline(calls_, callee)) return emit_unsupported("its calls recurse or nest too deeply", true);
     for (Binding& argument : arguments) {
       if (argument.space == Space::kRegister) argument.reg = compute(Op::kMove, {.bits = 64}, {argument.reg});
     }
-    inline_function(callee, arguments, results, chain_for(source()));
+    inline_function(callee, arguments, results, chains_.of(source(), frame().call_chain));
   }
 
   void translate_external_call(const std::string& name) {
@@ -208,49 +207,33 @@ class Builder : public Emitter {
     }
   }
 
-  InlineChain own_chain(const ptx::Instruction& instruction) const {
-    InlineChain chain;
-    if (!unit_.locations.empty()) {
-      // The back end's own line for a function's start has no column, and is no index.
-      const ptx::Location& numbered = module_.locations[instruction.location];
-      return numbered.column != 0 && numbered.line < unit_.locations.size() ? unit_.locations[numbered.line] : chain;
-    }
-    for (uint32_t at = instruction.location; at != 0; at = module_.locations[at].inlined_at) {
-      const ptx::Location& location = module_.locations[at];
-      const auto file = module_.files.find(location.file);
-      if (location.line == 0 || file == module_.files.end()) continue;
-      chain.push_back({std::filesystem::path(file->second).lexically_normal(), location.line, location.column});
-    }
-    if (module_.files.empty()) chain.push_back({unit_.ptx_name, instruction.line, 0});
-    return chain;
-  }
-
-  uint32_t chain_for(const ptx::Instruction& instruction) {
-    const uint32_t place = module_.files.empty() ? instruction.line : instruction.location;
-    const auto [entry, is_new] = chains_.try_emplace({place, frame().call_chain}, kernel().chains.size());
-    if (is_new) {
-      InlineChain chain = own_chain(instruction);
-      std::ranges::copy(kernel().chains[frame().call_chain], back_inserter(chain));
-      kernel().chains.push_back(std::move(chain));
-    }
-    return entry->second;
-  }
-
-  const ptx::Module& module_;
-  const Unit& unit_;
+  Names& names_;
+  ChainTable chains_;
+  CallStack calls_;
   MemoryPlan memory_;
-  std::unordered_map<std::string, const ptx::Variable*> variables_;
-  std::unordered_map<std::string, const ptx::Function*> functions_;
   std::deque<Frame> frames_;
   std::vector<Pc> exits_;
-  std::map<std::pair<uint32_t, uint32_t>, uint32_t> chains_;
 };
+
+Kernel translate_kernel(const ptx::Module& module, const ptx::Function& entry, const Unit& unit) {
+  Names names(module);
+  const auto build = [&](const std::string& obstacle) {
+    Kernel kernel{.symbol = entry.name};
+    Builder(module, names, unit, kernel).build(entry, obstacle);
+    return kernel;
+  };
+  if (is_too_large(names, entry)) return build(more_than(kMostInstructions, "instructions"));
+  try {
+    return build("");
+  } catch (const TooManyRegisters&) {
+    return build(more_than(kMostRegisters, "registers"));
+  }
+}
 
 }  // namespace
 
 Kernel build_kernel(const ptx::Module& module, const ptx::Function& entry, const Unit& unit) {
-  Kernel kernel{.symbol = entry.name};
-  Builder(module, unit, kernel).build(entry);
+  Kernel kernel = translate_kernel(module, entry, unit);
   assign_sites(kernel);
 
   kernel.required_block = dim_directive(entry, "reqntid");

@@ -68,13 +68,15 @@ void ControlFlow::find_post_dominators() {
   Graph surviving = successors_;
   for (std::vector<uint32_t>& edges : surviving) std::erase_if(edges, [&](uint32_t next) { return doomed_[next]; });
   Graph backward = reversed(surviving);
-  post_dominator_ = immediate_dominators(backward, exit);
+  std::vector<bool> leads_out(backward.size());
+  postorder(backward, exit, leads_out);
   // A loop without end gets an imaginary way out, so that branches inside it have meeting points too.
   for (uint32_t block = exit; block-- > 0;) {
-    if (doomed_[block] || post_dominator_[block] != kNone || dominator_[block] == kNone) continue;
+    if (doomed_[block] || leads_out[block] || dominator_[block] == kNone) continue;
     backward[exit].push_back(block);
-    post_dominator_ = immediate_dominators(backward, exit);
+    postorder(backward, block, leads_out);
   }
+  post_dominator_ = immediate_dominators(backward, exit);
 
   controllers_.resize(successors_.size());
   for (uint32_t block = 0; block < exit; ++block) {
@@ -126,7 +128,7 @@ void ControlFlow::find_blocks_with_work_ahead() {
     if (is_work(kernel_.code[pc])) workers.push_back(block_of_[pc]);
   }
   work_ahead_.resize(backward.size());
-  for (const uint32_t block : postorder(backward, backward.size() - 1)) work_ahead_[block] = true;
+  postorder(backward, backward.size() - 1, work_ahead_);
 }
 
 bool ControlFlow::only_exit_follows(Pc pc) const { return !work_ahead_[block_of_[pc]]; }

@@ -10,7 +10,10 @@ constexpr Type kPredicate{.bits = 1};
 constexpr Type kWord{.bits = 32};
 constexpr Type kLong{.bits = 64};
 
-Register result_of(Emitter& e) { return e.written(e.operand(0)).front(); }
+Register result_of(Emitter& e) {
+  const Register result = e.written(e.operand(0)).front();
+  return result != kNone ? result : e.new_register();
+}
 
 std::vector<Register> read_inputs(Emitter& e, size_t count) {
   std::vector<Register> inputs;

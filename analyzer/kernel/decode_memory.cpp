@@ -6,6 +6,9 @@
 namespace warplint::kernel {
 namespace {
 
+/// PTX has vectors of up to 8.
+constexpr size_t kMostElements = 32;
+
 Instruction begin_access(Emitter& e, Op op, const ptx::Access& form) {
   Instruction access{.op = op, .type = e.type()};
   e.read_address(e.operand(form.address_operand()), access);
@@ -17,6 +20,7 @@ Instruction begin_access(Emitter& e, Op op, const ptx::Access& form) {
 }
 
 void finish_access(Emitter& e, Instruction access, size_t elements) {
+  if (elements > kMostElements) e.fail("has too long a vector");
   access.size = std::max(access.type.bits / 8, 1) * elements;
   access.type.bits = std::clamp<uint8_t>(access.type.bits, 8, 64);
   e.emit(std::move(access));

@@ -1,5 +1,7 @@
 #include "analyzer/kernel/dominators.h"
 
+#include <algorithm>
+
 #include "analyzer/kernel/instruction.h"
 
 namespace warplint::kernel {
@@ -13,8 +15,12 @@ Graph reversed(const Graph& graph) {
 }
 
 std::vector<uint32_t> postorder(const Graph& graph, uint32_t root) {
-  std::vector<uint32_t> order;
   std::vector<bool> seen(graph.size());
+  return postorder(graph, root, seen);
+}
+
+std::vector<uint32_t> postorder(const Graph& graph, uint32_t root, std::vector<bool>& seen) {
+  std::vector<uint32_t> order;
   std::vector<std::pair<uint32_t, size_t>> stack{{root, 0}};
   seen[root] = true;
   while (!stack.empty()) {
@@ -33,9 +39,12 @@ std::vector<uint32_t> postorder(const Graph& graph, uint32_t root) {
 // The iterative algorithm of Cooper, Harvey and Kennedy.
 std::vector<uint32_t> immediate_dominators(const Graph& graph, uint32_t root) {
   const std::vector<uint32_t> order = postorder(graph, root);
-  const Graph predecessors = reversed(graph);
+  Graph predecessors = reversed(graph);
   std::vector<uint32_t> rank(graph.size());
   for (uint32_t i = 0; i < order.size(); ++i) rank[order[i]] = i;
+  // With the deepest first, the many early exits of a long function climb its dominators once, and not once each.
+  for (std::vector<uint32_t>& nodes : predecessors)
+    std::ranges::sort(nodes, {}, [&](uint32_t node) { return rank[node]; });
 
   std::vector<uint32_t> dominator(graph.size(), kNone);
   dominator[root] = root;

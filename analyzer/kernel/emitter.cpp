@@ -162,6 +162,7 @@ Register Emitter::read_special(const std::string& name) {
 
 std::vector<Register> Emitter::read_each(const ptx::Operand& operand) {
   if (operand.kind != Kind::kVector && operand.kind != Kind::kList) return {read(operand, type())};
+  if (operand.items.empty()) fail("has an empty operand");
   std::vector<Register> values;
   values.reserve(operand.items.size());
   for (const ptx::Operand& item : operand.items) values.push_back(read(item, type()));
@@ -172,7 +173,8 @@ std::vector<Register> Emitter::written(const ptx::Operand& operand) {
   if (operand.kind == Kind::kSink) return {kNone};
   if (operand.kind == Kind::kName) {
     const std::optional<Binding> binding = look_up(operand.name);
-    if (!binding || binding->space != Space::kRegister) fail(cat("writes '", operand.name, "', which is no register"));
+    if (!binding || kernel_.registers[binding->reg].is_constant)
+      fail(cat("writes '", operand.name, "', which is no register"));
     return {binding->reg};
   }
   if (operand.items.empty() || operand.kind == Kind::kAddress) fail("writes something that is no register");

@@ -2,16 +2,13 @@
 
 #include <bit>
 
+#include "analyzer/model/error.h"
+#include "analyzer/model/text.h"
+
 namespace warplint::kernel {
 namespace {
 
 constexpr uint64_t kDynamicSharedAlignment = 1024;
-
-uint64_t reserve(uint64_t& end, uint64_t size, uint64_t alignment) {
-  const uint64_t address = (end + alignment - 1) / alignment * alignment;
-  end = address + size;
-  return address;
-}
 
 /// Empty if there is no initializer, or one that holds addresses.
 std::vector<uint8_t> initial_bytes(const ptx::Variable& variable) {
@@ -30,15 +27,23 @@ std::vector<uint8_t> initial_bytes(const ptx::Variable& variable) {
 
 }  // namespace
 
+uint64_t MemoryPlan::reserve(Area& area, uint64_t size, uint64_t alignment) const {
+  const uint64_t address = (area.end + alignment - 1) / alignment * alignment;
+  area.end = address + size;
+  if (area.end > area.most_mebibytes << 20)
+    throw InputError(cat("kernel '", kernel_.symbol, "' has more than ", area.most_mebibytes, " MiB of ", area.name));
+  return address;
+}
+
 Binding MemoryPlan::place_parameter(const ptx::Variable& variable) {
-  const uint64_t address = reserve(parameters_end_, variable.size, variable.alignment);
+  const uint64_t address = reserve(parameters_, variable.size, variable.alignment);
   kernel_.parameters.push_back({variable.name, address, variable.size, variable.is_array});
   return {emitter_.constant(address), Space::kParameter};
 }
 
 Binding MemoryPlan::place(const ptx::Variable& variable) {
   if (variable.space == Space::kLocal || variable.space == Space::kParameter) {
-    return {emitter_.constant(reserve(local_end_, variable.size, variable.alignment)), Space::kLocal};
+    return {emitter_.constant(reserve(local_, variable.size, variable.alignment)), Space::kLocal};
   }
   const auto [entry, is_new] = placed_.try_emplace(&variable);
   if (is_new) entry->second = variable.space == Space::kShared ? place_shared(variable) : place_global(variable);
@@ -50,7 +55,7 @@ Binding MemoryPlan::place_shared(const ptx::Variable& variable) {
   if (variable.is_extern) {
     dynamic_.emplace_back(variable.name, address);
   } else {
-    kernel_.registers[address].value = reserve(shared_end_, variable.size, variable.alignment);
+    kernel_.registers[address].value = reserve(shared_, variable.size, variable.alignment);
     kernel_.shared.push_back({variable.name, kernel_.registers[address].value, variable.size, variable.is_array});
   }
   return {address, Space::kShared};
@@ -63,7 +68,7 @@ Binding MemoryPlan::place_global(const ptx::Variable& variable) {
 }
 
 void MemoryPlan::finish() {
-  const uint64_t start = reserve(shared_end_, 0, kDynamicSharedAlignment);
+  const uint64_t start = reserve(shared_, 0, kDynamicSharedAlignment);
   for (const auto& [symbol, address] : dynamic_) {
     kernel_.registers[address].value = start;
     kernel_.shared.push_back({symbol, start, 0, true});

@@ -18,6 +18,14 @@ class MemoryPlan {
   void finish();
 
  private:
+  struct Area {
+    std::string_view name;
+    uint64_t most_mebibytes = 0;
+    uint64_t end = 0;
+  };
+
+  /// Throws InputError if the area is full.
+  uint64_t reserve(Area& area, uint64_t size, uint64_t alignment) const;
   Binding place_shared(const ptx::Variable& variable);
   Binding place_global(const ptx::Variable& variable);
 
@@ -25,9 +33,9 @@ class MemoryPlan {
   Emitter& emitter_;
   std::map<const ptx::Variable*, Binding> placed_;
   std::vector<std::pair<std::string, Register>> dynamic_;
-  uint64_t parameters_end_ = 0;
-  uint64_t local_end_ = 16;      // Keeps the first object off address zero.
-  uint64_t shared_end_ = 0x400;  // The hardware reserves the first KiB.
+  Area parameters_{"parameters", 1, 0};
+  Area local_{"local memory", 4096, 16};    // Keeps the first object off address zero.
+  Area shared_{"shared memory", 8, 0x400};  // The hardware reserves the first KiB.
 };
 
 }  // namespace warplint::kernel

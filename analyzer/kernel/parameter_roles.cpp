@@ -1,7 +1,6 @@
 #include "analyzer/kernel/parameter_roles.h"
 
 #include <algorithm>
-#include <bit>
 
 namespace warplint::kernel {
 namespace {
@@ -117,17 +116,25 @@ class RoleFinder {
     Register result = kNone;
     Register other = kNone;
   };
-  std::vector<Use> uses_by(Op op, Register reg, int length = 0) const {
+  std::vector<Use> uses_by(Op op, Register reg) const {
     std::vector<Use> found;
+    std::map<Register, int> distances;
+    add_uses_by(op, reg, 0, distances, found);
+    return found;
+  }
+
+  void add_uses_by(Op op, Register reg, int length, std::map<Register, int>& distances, std::vector<Use>& found) const {
+    const auto [known, is_new] = distances.try_emplace(reg, length);
+    if (!is_new && known->second <= length) return;
+    known->second = length;
     for (const Pc pc : data_.uses(reg)) {
       const Instruction& use = kernel_.code[pc];
       if (use.op == op) {
         found.push_back({use.results.front(), use.inputs[use.inputs[0] == reg ? 1 : 0]});
       } else if ((keeps_value(use) || use.op == Op::kSelect) && length < kLongestChain / 2) {
-        std::ranges::copy(uses_by(op, use.results.front(), length + 1), back_inserter(found));
+        add_uses_by(op, use.results.front(), length + 1, distances, found);
       }
     }
-    return found;
   }
 
   /// The first such use whose other input is `count` fields.
@@ -278,32 +285,6 @@ class RoleFinder {
 };
 
 }  // namespace
-
-uint64_t Divider::value_of(Part part, uint64_t divisor_value) const {
-  __extension__ using Wide = unsigned __int128;
-  const Wide d = divisor_value;
-  const unsigned log_down = std::bit_width(divisor_value) - 1;
-  const unsigned log_up = std::bit_width(divisor_value - 1);
-  const auto pick = [&](Wide multiplier, unsigned shift, uint64_t third) {
-    return part == Part::kMultiplier ? static_cast<uint64_t>(multiplier) : part == Part::kShift ? shift : third;
-  };
-  const Wide fraction = ((((Wide{1} << log_up) - d) << bits) / d) + 1;
-  const Wide scaled = Wide{1} << (bits + log_down);
-  switch (scheme) {
-    case Scheme::kRoundedUp:
-      return d == 1 ? 0 : pick(((Wide{1} << (bits - 1 + log_up)) + d - 1) / d, log_up - 1, 0);
-    case Scheme::kIncremented: {
-      const Wide multiplier = log_down == log_up ? 0 : (scaled + (Wide{1} << log_down)) / d;
-      return pick(multiplier, log_down, multiplier == scaled / d ? 1 : 0);
-    }
-    case Scheme::kAddedBack:
-      return pick(fraction, log_up, 0);
-    case Scheme::kHalfAddedBack:
-      return pick(fraction, std::max(log_up, 1U) - 1, std::min(log_up, 1U));
-    default:
-      return log_down;
-  }
-}
 
 ParameterRoles find_parameter_roles(const Kernel& kernel, const DataFlow& data) {
   return RoleFinder(kernel, data).run();

@@ -19,7 +19,6 @@ struct Assembly {
   uint32_t registers = 0;
   uint32_t static_shared_bytes = 0;
   uint32_t spill_store_bytes = 0;
-  uint32_t spill_load_bytes = 0;
   std::vector<InlineChain> spills;  ///< One for each store or load.
   std::vector<Serialization> serializations;
 };

@@ -53,7 +53,7 @@ void Lexer::skip_space_and_comments() {
     if (std::isspace(static_cast<unsigned char>(ahead())) != 0) {
       end = at_ + 1;
     } else if (ahead() == '/' && ahead(1) == '/') {
-      end = std::min(text_.find('\n', at_), text_.size());
+      end = std::min(text_.find_first_of("\r\n", at_), text_.size());
     } else if (ahead() == '/' && ahead(1) == '*') {
       token_.line = line_;
       end = text_.find("*/", at_ + 2);
@@ -62,7 +62,7 @@ void Lexer::skip_space_and_comments() {
     } else {
       return;
     }
-    for (; at_ < end; ++at_) line_ += text_[at_] == '\n' ? 1 : 0;
+    for (; at_ < end; ++at_) line_ += at_line_end() ? 1 : 0;
   }
 }
 
@@ -84,7 +84,7 @@ void Lexer::skip_number() {
 
 void Lexer::skip_string() {
   for (; ahead() != '"'; at_ += ahead() == '\\' ? 2 : 1) {
-    if (at_ >= text_.size() || ahead() == '\n') fail("a string is never closed");
+    if (at_ >= text_.size() || at_line_end()) fail("a string is never closed");
   }
 }
 

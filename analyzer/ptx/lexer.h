@@ -39,6 +39,7 @@ class Lexer {
   void skip_number();
   void skip_string();
   void scan();
+  bool at_line_end() const { return ahead() == '\n' || (ahead() == '\r' && ahead(1) != '\n'); }
   char ahead(size_t distance = 0) const { return at_ + distance < text_.size() ? text_[at_ + distance] : '\0'; }
 
   std::string_view text_;

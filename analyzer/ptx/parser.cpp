@@ -1,7 +1,5 @@
 #include "analyzer/ptx/parser.h"
 
-#include <array>
-
 #include "analyzer/model/text.h"
 #include "analyzer/ptx/operand_parser.h"
 
@@ -9,6 +7,11 @@ namespace warplint::ptx {
 namespace {
 
 using Kind = Token::Kind;
+
+constexpr uint32_t kMostNestedBlocks = 1024;
+constexpr uint32_t kMostInlinedLocations = 1024;
+/// The kernel form gives a variable 2^39 bytes of addresses, which is more than any GPU has.
+constexpr uint64_t kMostVariableGibibytes = 512;
 
 /// Undoes the escapes of a file name: a quoted character, or a byte in octal.
 std::string unescape(std::string_view text) {
@@ -55,7 +58,12 @@ class Parser {
     return found;
   }
 
-  uint32_t number() { return parse_number(lexer_); }
+  uint32_t number() {
+    const uint64_t value = parse_number(lexer_);
+    if (value > UINT32_MAX) lexer_.fail(cat("the number ", value, " is too large"));
+    return value;
+  }
+
   std::string name(std::string_view description) { return std::string(lexer_.expect(Kind::kName, description)); }
 
   void skip_through(std::string_view closer) {
@@ -94,12 +102,16 @@ class Parser {
       const std::string base = unescape(lexer_.take().text);
       path = base.starts_with('/') ? base : cat(path, '/', base);
     }
-    while (lexer_.accept(",")) number();
+    while (lexer_.accept(",")) parse_number(lexer_);
   }
 
   uint32_t intern(const Location& location) {
     const auto [entry, is_new] = location_numbers_.try_emplace(location, module_.locations.size());
-    if (is_new) module_.locations.push_back(location);
+    if (!is_new) return entry->second;
+    module_.locations.push_back(location);
+    location_depths_.push_back(location_depths_[location.inlined_at] + 1);
+    if (location_depths_.back() > kMostInlinedLocations)
+      lexer_.fail(cat("a '.loc' is inlined more than ", kMostInlinedLocations, " deep"));
     return entry->second;
   }
 
@@ -164,6 +176,14 @@ class Parser {
     return variable;
   }
 
+  uint64_t parse_array_size(uint64_t element_size) {
+    const Operand count = parse_operand(lexer_);
+    if (count.kind != Operand::Kind::kInteger || count.value < 0) lexer_.fail("an array's length is no whole number");
+    if (element_size != 0 && static_cast<uint64_t>(count.value) > (kMostVariableGibibytes << 30) / element_size)
+      lexer_.fail(cat("an array is larger than ", kMostVariableGibibytes, " GiB"));
+    return element_size * count.value;
+  }
+
   Variable parse_declarator(Variable variable) {
     variable.name = name("a name");
     if (lexer_.accept("<")) {
@@ -172,7 +192,7 @@ class Parser {
     }
     while (lexer_.accept("[")) {
       variable.is_array = true;
-      variable.size *= lexer_.at("]") ? 0 : parse_operand(lexer_).value;
+      variable.size = lexer_.at("]") ? 0 : parse_array_size(variable.size);
       lexer_.expect("]");
     }
     if (lexer_.accept("=")) {
@@ -224,14 +244,16 @@ class Parser {
     function.is_defined = true;
     function.scopes.emplace_back();
     location_ = 0;
-    for (uint32_t scope = 0;;) {
+    for (uint32_t scope = 0, depth = 0;;) {
       function.body_end = lexer_.peek().offset;
       if (lexer_.accept("{")) {
+        if (++depth > kMostNestedBlocks) lexer_.fail(cat("blocks are nested more than ", kMostNestedBlocks, " deep"));
         function.scopes.push_back({.parent = scope});
         scope = function.scopes.size() - 1;
       } else if (lexer_.accept("}")) {
         if (scope == 0) return;
         scope = function.scopes[scope].parent;
+        --depth;
       } else if (lexer_.at(Kind::kDotted)) {
         if (!parse_common_directive()) parse_declaration(function.scopes[scope].variables);
       } else if (!lexer_.accept(";")) {
@@ -276,6 +298,7 @@ class Parser {
   uint32_t location_ = 0;
   std::map<Location, uint32_t> location_numbers_;
   std::map<Location, uint32_t> latest_at_;
+  std::vector<uint32_t> location_depths_{0};
 };
 
 }  // namespace

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <deque>
-#include <optional>
 
 #include "analyzer/machine/machine.h"
 #include "analyzer/simulate/glimpse.h"

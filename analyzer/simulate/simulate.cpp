@@ -1,7 +1,5 @@
 #include "analyzer/simulate/simulate.h"
 
-#include <algorithm>
-
 #include "analyzer/simulate/lookahead.h"
 #include "analyzer/simulate/scheduler.h"
 #include "analyzer/simulate/synchronizer.h"

@@ -2,7 +2,6 @@
 // instructions, and the kernel form what lies between each two.
 #pragma once
 
-#include <set>
 #include <vector>
 
 #include "checks/check.h"

@@ -1,6 +1,8 @@
 #include "runtime-verify/formats/formats.h"
 
+#include <algorithm>
 #include <bit>
+#include <cmath>
 
 #include "runtime-verify/formats/files.h"
 #include "runtime-verify/formats/json.h"
@@ -11,6 +13,7 @@ namespace {
 using nlohmann::json;
 
 constexpr int kVersion = 1;
+constexpr int kMostNesting = 64;
 constexpr const char* kLaunchRecord = "warplint launch record";
 constexpr const char* kBundle = "warplint repro bundle";
 
@@ -18,10 +21,29 @@ void require(bool condition, std::string_view problem) {
   if (!condition) throw InputError(std::string(problem));
 }
 
+bool fits(const json& number, const std::string& key) {
+  const auto value = number.get<double>();
+  if (value != std::trunc(value)) return false;
+  if (key == "elements") return number.is_number_integer() || std::abs(value) < 0x1p63;
+  return value >= 0 && value <= (key == "bytes" ? UINT8_MAX : UINT32_MAX);
+}
+
+/// The library would cut a number down to its field without a word, and print a value however deep it is.
+void validate_values(const json& value, const std::string& key, int depth) {
+  require(depth <= kMostNesting, "it is nested too deeply");
+  if (value.is_number() && !fits(value, key)) throw InputError(cat('\'', key, "' cannot be ", value));
+  if (!value.is_structured()) return;
+  for (auto item = value.begin(); item != value.end(); ++item)
+    validate_values(*item, value.is_object() ? item.key() : key, depth + 1);
+}
+
+bool has_volume_up_to(const Dim3& dim, uint32_t most) {
+  return std::ranges::max(dim) <= most && volume(dim) >= 1 && volume(dim) <= most;
+}
+
 void validate(const Launch& launch) {
-  require(volume(launch.block) >= 1 && volume(launch.block) <= kMostThreadsPerBlock, "a block has 1 to 1024 threads");
-  require(volume(launch.cluster) >= 1 && volume(launch.cluster) <= kMostBlocksPerCluster,
-          "a cluster has 1 to 16 blocks");
+  require(has_volume_up_to(launch.block, kMostThreadsPerBlock), "a block has 1 to 1024 threads");
+  require(has_volume_up_to(launch.cluster, kMostBlocksPerCluster), "a cluster has 1 to 16 blocks");
   for (size_t axis = 0; axis < launch.grid.size(); ++axis) {
     require(launch.grid[axis] != 0 && launch.grid[axis] % launch.cluster[axis] == 0,
             "the grid must be a positive multiple of the cluster");
@@ -53,8 +75,10 @@ Content read(const std::filesystem::path& file, const char* format, const char* 
   try {
     const json document = json::parse(text);
     require(document.is_object() && document.value("format", "") == format, "its 'format' says otherwise");
+    validate_values(document.at("version"), "version", 0);
     require(document.at("version") == kVersion,
             cat("its version is ", document.at("version"), ", and this program reads version ", kVersion));
+    validate_values(document.at(key), key, 0);
     auto content = document.at(key).get<Content>();
     validate(content);
     return content;

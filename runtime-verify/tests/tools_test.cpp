@@ -117,7 +117,7 @@ TEST_F(Tools, NamesTheCauseOfBadInput) {
                                           {"instrument old.ptx -o c.ptx", "sm_70 or later"},
                                           {"instrument short.ptx -o c.ptx", "'bar.sync' lacks an operand"},
                                           {"instrument text -o c.ptx", "text:1: broken PTX"},
-                                          {"instrument none.ptx -o c.ptx", "cannot read none.ptx"},
+                                          {"instrument none.ptx -o c.ptx", "cannot read 'none.ptx'"},
                                           {"instrument a.ptx -o c.ptx --level=all", "must be watch or check"},
                                           {"run --timeout=soon -- true", "--timeout needs a positive number"},
                                           {"run", "needs a program"},

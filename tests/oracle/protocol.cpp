@@ -1,6 +1,5 @@
 #include "tests/oracle/protocol.h"
 
-#include <algorithm>
 #include <array>
 #include <numeric>
 #include <random>
