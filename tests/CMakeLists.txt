@@ -21,3 +21,5 @@ foreach(tests unit_tests oracle_tests end_to_end_tests)
   target_compile_options(${tests} PRIVATE -O0)
   gtest_discover_tests(${tests} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 600)
 endforeach()
+
+add_subdirectory(fuzz)

@@ -1,6 +1,7 @@
 """Runs warplint and the tools around it as a user would. Most tests use PTX, which needs no compiler."""
 
 import json
+import os
 import re
 import resource
 import subprocess
@@ -9,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-BUILD = ROOT / "build"
+BUILD = Path(os.environ.get("WARPLINT_TEST_BUILD", ROOT / "build"))
 FINE = "bar.sync 0;"
 MISCOUNT = "bar.sync 1, 96;"
 """Hangs a block of 64 threads: an error of barrier-count."""

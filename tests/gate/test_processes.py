@@ -130,17 +130,14 @@ def test_a_crash_ends_one_unit_only(project):
     assert "[barrier-count]" in output and "1 file not analyzed" in output
 
 
-def test_a_cap_ends_one_unit_only(project):
+@pytest.mark.parametrize(("cap", "resource_name"), [("--max-memory=150", "memory"), ("--max-time=1", "time")])
+def test_a_cap_ends_one_unit_only(project, cap, resource_name):
     project.write("k.ptx", ptx(k=MISCOUNT))
     doubled = "".join(f"#define M{i + 1} M{i} M{i}\n" for i in range(40))
     project.write("endless.cu", f"#define M0 1,\n{doubled}int numbers[] = {{M40}};\n")
-    for arguments, message in [
-        (["--max-memory=150", "endless.cu"], "endless.cu' ran out of memory"),
-        (["--max-time=1", "endless.cu"], "endless.cu' ran out of time"),
-    ]:
-        outcome = project.warplint("--frontend=clang", *arguments, "k.ptx", status=2)
-        assert message in outcome.stderr
-        assert "[barrier-count]" in outcome.stdout and "1 file not analyzed" in outcome.stdout
+    outcome = project.warplint("--frontend=clang", cap, "endless.cu", "k.ptx", status=2)
+    assert f"endless.cu' ran out of {resource_name}" in outcome.stderr
+    assert "[barrier-count]" in outcome.stdout and "1 file not analyzed" in outcome.stdout
 
 
 def test_a_closed_pipe_is_an_error(project):
