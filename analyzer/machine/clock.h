@@ -56,6 +56,7 @@ class Clock {
   /// The lanes of `warp` whose memory accesses ahead of `event` are ordered before this point.
   LaneMask known_lanes(WarpId warp, EventId event) const { return of(warp).lanes_at(event); }
   Knowledge of(WarpId warp) const { return warp < warps_.size() ? warps_[warp] : Knowledge(); }
+  size_t bytes() const { return (warps_.size() * sizeof(Knowledge)) + (counters_.size() * sizeof(uint32_t)); }
 
  private:
   std::vector<Knowledge> warps_;
@@ -77,6 +78,7 @@ class WarpClock {
   bool knows(WarpId warp, EventId event) const { return of(warp).covers(event); }
   bool knows(const Progress& progress) const { return rest_ && rest_->knows(progress); }
   LaneMask known_lanes(WarpId warp, EventId event) const { return of(warp).lanes_at(event); }
+  const Clock* shared_part() const { return rest_.get(); }
 
  private:
   friend Clock;

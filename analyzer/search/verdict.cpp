@@ -69,7 +69,8 @@ std::string shortfall(const Exploration& exploration, bool is_blocked, const std
   const Trial& deepest = exploration.explorer->deepest();
   const bool any_is_endless =
       find_trial(judge, [](const Trial& any) { return any.ending == Ending::kTooLong; }) != nullptr;
-  if (!deepest.completed() && !deepest.failed() && any_is_endless) return "no run ended within the budget of steps";
+  if (!deepest.completed() && !deepest.failed() && any_is_endless)
+    return "no run ended within the budget of steps and memory";
   if (deepest.ending == Ending::kTrapped) {
     return cat("every run breaks an assert or traps (", short_place(subject, deepest.stopped_at),
                "); check the architecture, or give --block, --cluster or --param");

@@ -16,6 +16,8 @@ class LocalMemory {
   void write(uint32_t address, uint32_t size, LaneMask lanes, const WarpRegister& value);
   /// Makes bytes arbitrary again.
   void forget(uint32_t address, uint32_t size, LaneMask lanes);
+  /// At most.
+  size_t bytes() const { return words_.size() * (sizeof(Word) + (kWarpSize * sizeof(uint32_t))); }
 
  private:
   struct Word {

@@ -29,6 +29,7 @@ class Memory {
 
   /// The value of an input, whose origin is empty if the user declared it.
   Value input(InputId id) const;
+  size_t bytes() const { return pages_.size() * sizeof(Page); }
 
  private:
   static constexpr uint64_t kPageSize = 128;

@@ -45,6 +45,7 @@ class RegisterFile {
   RegisterFile(const std::vector<kernel::RegisterInfo>& registers, uint32_t rank, LaneMask lanes);
 
   const WarpRegister& operator[](kernel::Register reg) const { return registers_[reg]; }
+  size_t bytes() const { return (registers_.size() * sizeof(WarpRegister)) + (storage_.size() * sizeof(LaneValues)); }
 
   /// The lanes that have not exited.
   LaneMask live() const { return live_; }

@@ -1,6 +1,7 @@
 #include "analyzer/simulate/run_state.h"
 
 #include "analyzer/simulate/bits.h"
+#include "analyzer/simulate/run_size.h"
 
 namespace warplint::simulate {
 
@@ -22,7 +23,6 @@ RunState::RunState(const kernel::Kernel& form, const Program& code, InputCatalog
         warps.emplace_back(Warp{.id = id, .cta = cta, .registers = RegisterFile(program.registers, cta, lanes)});
     warp.groups.push_back({.pc = program.entry, .lanes = lanes, .clock = machine::WarpClock(id)});
   }
-  record.visits.assign(warps.size(), std::vector<uint32_t>(program.site_count));
 }
 
 machine::EventId RunState::add_event(Warp& warp, const Group& group, bool is_visited) {
@@ -40,6 +40,12 @@ void RunState::fault(const machine::Fault& fault) {
   if (is_looking_ahead) return;
   history.faults.push_back(fault);
   stop(Ending::kFaulted);
+}
+
+void RunState::limit_size() {
+  if (record.steps < steps_at_next_measuring || is_looking_ahead) return;
+  steps_at_next_measuring = record.steps + (record.steps / 4);
+  if (bytes_held(*this) > kMostBytesOfRun) stop(Ending::kTooLong);
 }
 
 void RunState::stop(Ending ending, kernel::Pc at) {

@@ -21,6 +21,8 @@ struct RunState {
   void fault(const machine::Fault& fault);
   /// Stops the run, unless it has stopped already.
   void stop(Ending ending, kernel::Pc at = kernel::kNone);
+  /// Stops a run that holds too much memory. It measures ever more rarely, so it may be called often.
+  void limit_size();
 
   const Step& step_of(const Group& group) const { return program.steps[group.pc]; }
 
@@ -38,6 +40,7 @@ struct RunState {
   bool is_stopped = false;
   bool is_looking_ahead = false;  ///< The run is over, and warps go on only to show what they would do.
   uint64_t changes = 0;           ///< Counts what could let a blocked group go on.
+  uint64_t steps_at_next_measuring = 1U << 16;
 };
 
 }  // namespace warplint::simulate

@@ -28,6 +28,7 @@ bool Scheduler::take_turns(SyncHandler& handler) {
       warp.groups.remove_if([&](const Group& other) { return other.state == State::kGone && &other != &*group; });
     }
     warp.groups.remove_if([](const Group& group) { return group.state == State::kGone; });
+    run_.limit_size();
   }
   return moved;
 }

@@ -1,6 +1,7 @@
 #include "analyzer/simulate/simulate.h"
 
 #include "analyzer/simulate/lookahead.h"
+#include "analyzer/simulate/run_size.h"
 #include "analyzer/simulate/scheduler.h"
 #include "analyzer/simulate/synchronizer.h"
 
@@ -120,6 +121,12 @@ Record simulate(const kernel::Kernel& kernel, const Program& program, InputCatal
   record.history.warps_per_cta = (volume(scenario.block) + kWarpSize - 1) / kWarpSize;
   record.history.launch_registers = limits.launch_registers;
   record.history.dynamic_shared_bytes = limits.dynamic_shared_bytes;
+  const size_t warps = size_t{record.history.ctas} * record.history.warps_per_cta;
+  record.visits.assign(warps, std::vector<uint32_t>(program.site_count));
+  if (warps * program.registers.size() * sizeof(WarpRegister) > kMostBytesOfRun) {
+    record.ending = Ending::kTooLong;
+    return record;
+  }
   RunState run(kernel, program, inputs, scenario, record);
   run.watch = limits.watch;
   Simulation(run).run(limits.steps);
