@@ -2,12 +2,14 @@
 
 #include <deque>
 #include <set>
+#include <span>
 #include <unordered_map>
 
 #include "analyzer/kernel/calls.h"
 #include "analyzer/kernel/chain_table.h"
 #include "analyzer/kernel/emitter.h"
 #include "analyzer/kernel/memory_plan.h"
+#include "analyzer/kernel/scope_names.h"
 #include "analyzer/kernel/sites.h"
 #include "analyzer/model/text.h"
 
@@ -42,8 +44,8 @@ std::optional<Dim3> dim_directive(const ptx::Function& function, const char* nam
 
 class Builder : public Emitter {
  public:
-  Builder(const ptx::Module& module, Names& names, const Unit& unit, Kernel& kernel)
-      : Emitter(kernel, unit.ptx_name), names_(names), chains_(module, unit, kernel), memory_(kernel, *this) {}
+  Builder(const ptx::Module& module, const Unit& unit, Kernel& kernel)
+      : Emitter(kernel, unit.ptx_name), module_(module), chains_(module, unit, kernel), memory_(kernel, *this) {}
 
   /// With an `obstacle`, the kernel has its parameters and no body.
   void build(const ptx::Function& entry, const std::string& obstacle) {
@@ -77,8 +79,9 @@ class Builder : public Emitter {
         return bindings[name] = bind(*variable);
       if (scope == 0) break;
     }
-    if (const ptx::Variable* variable = names_.module_variable(name)) return memory_.place(*variable);
-    if (names_.function(name) != nullptr) return Binding{constant(std::hash<std::string>{}(name)), Space::kGlobal};
+    if (const ptx::Variable* variable = module_.variable_named(name)) return memory_.place(*variable);
+    if (module_.function_named(name) != nullptr)
+      return Binding{constant(std::hash<std::string>{}(name)), Space::kGlobal};
     return std::nullopt;
   }
 
@@ -151,21 +154,35 @@ class Builder : public Emitter {
     }
   }
 
+  void jump_to(Pc index_in_body) {
+    frame().branches.push_back(here());
+    emit({.op = Op::kBranch, .targets = {index_in_body}});
+  }
+
   void translate_jump() {
     const std::string& opcode = source().opcode;
-    Instruction jump{.op = Op::kBranch};
-    if (opcode == "bra") {
-      jump.targets = {find_label(&ptx::Scope::labels, operand(0).name)};
-    } else if (opcode == "brx") {
-      jump.inputs = {read(0)};
-      for (const std::string& label : find_label(&ptx::Scope::branch_tables, operand(1).name)) {
-        jump.targets.push_back(find_label(&ptx::Scope::labels, label));
-      }
-    } else if (opcode == "ret") {
-      jump.targets = {static_cast<Pc>(frame().function->body.size())};
-    }
-    (opcode == "exit" ? exits_ : frame().branches).push_back(here());
-    emit(jump);
+    if (opcode == "bra") return jump_to(find_label(&ptx::Scope::labels, operand(0).name));
+    if (opcode == "ret") return jump_to(frame().function->body.size());
+    if (opcode == "brx") return jump_by_index(read(0), find_label(&ptx::Scope::branch_tables, operand(1).name), 0);
+    exits_.push_back(here());
+    emit({.op = Op::kBranch});
+  }
+
+  /// As a binary search, whose comparisons lead the search to each case.
+  void jump_by_index(Register index, std::span<const std::string> labels, uint64_t first) {
+    if (labels.size() == 1) return jump_to(find_label(&ptx::Scope::labels, labels.front()));
+    const size_t half = labels.size() / 2;
+    const Register is_low = new_register({.bits = 1});
+    emit({.op = Op::kCompare,
+          .mode = Mode::kLess,
+          .type = {.bits = 32},
+          .results = {is_low},
+          .inputs = {index, constant(first + half)}});
+    const Pc skip = here();
+    emit({.op = Op::kBranch, .guard_negated = true, .guard = is_low});
+    jump_by_index(index, labels.first(half), first);
+    kernel().code[skip].targets = {here()};
+    jump_by_index(index, labels.subspan(half), first + half);
   }
 
   std::vector<Binding> bind_list(size_t index) {
@@ -181,7 +198,7 @@ class Builder : public Emitter {
 
   void translate_call() {
     const size_t name_index = callee_operand(source());
-    const ptx::Function* found = names_.function(operand(name_index).name);
+    const ptx::Function* found = module_.function_named(operand(name_index).name);
     if (found == nullptr) return emit_unsupported("it makes an indirect call", false);
     const ptx::Function& callee = *found;
     if (!callee.is_defined) return translate_external_call(callee.name);
@@ -207,7 +224,8 @@ class Builder : public Emitter {
     }
   }
 
-  Names& names_;
+  const ptx::Module& module_;
+  ScopeNames names_;
   ChainTable chains_;
   CallStack calls_;
   MemoryPlan memory_;
@@ -216,13 +234,12 @@ class Builder : public Emitter {
 };
 
 Kernel translate_kernel(const ptx::Module& module, const ptx::Function& entry, const Unit& unit) {
-  Names names(module);
   const auto build = [&](const std::string& obstacle) {
     Kernel kernel{.symbol = entry.name};
-    Builder(module, names, unit, kernel).build(entry, obstacle);
+    Builder(module, unit, kernel).build(entry, obstacle);
     return kernel;
   };
-  if (is_too_large(names, entry)) return build(more_than(kMostInstructions, "instructions"));
+  if (is_too_large(module, entry)) return build(more_than(kMostInstructions, "instructions"));
   try {
     return build("");
   } catch (const TooManyRegisters&) {

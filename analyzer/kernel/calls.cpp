@@ -11,7 +11,7 @@ constexpr long kMostRecursion = 4;
 
 class Counter {
  public:
-  explicit Counter(const Names& names) : names_(names) {}
+  explicit Counter(const ptx::Module& module) : module_(module) {}
 
   /// Adds one inlined copy of `function`, and returns whether the total is within the limit.
   bool add(const ptx::Function& function) {
@@ -32,13 +32,13 @@ class Counter {
     if (!is_new) return entry->second;
     for (const ptx::Instruction& call : function.body) {
       if (call.opcode != "call" || callee_operand(call) >= call.operands.size()) continue;
-      const ptx::Function* callee = names_.function(call.operands[callee_operand(call)].name);
+      const ptx::Function* callee = module_.function_named(call.operands[callee_operand(call)].name);
       if (callee != nullptr) entry->second.push_back(callee);
     }
     return entry->second;
   }
 
-  const Names& names_;
+  const ptx::Module& module_;
   std::unordered_map<const ptx::Function*, std::vector<const ptx::Function*>> callees_;
   CallStack stack_;
   size_t total_ = 0;
@@ -54,6 +54,6 @@ bool may_inline(const CallStack& stack, const ptx::Function& callee) {
   return stack.size() < kMostCallDepth && std::ranges::count(stack, &callee) < kMostRecursion;
 }
 
-bool is_too_large(const Names& names, const ptx::Function& kernel) { return !Counter(names).add(kernel); }
+bool is_too_large(const ptx::Module& module, const ptx::Function& kernel) { return !Counter(module).add(kernel); }
 
 }  // namespace warplint::kernel

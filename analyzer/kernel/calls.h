@@ -3,8 +3,8 @@
 
 #include <vector>
 
-#include "analyzer/kernel/names.h"
 #include "analyzer/model/inlining.h"
+#include "analyzer/ptx/module.h"
 
 namespace warplint::kernel {
 
@@ -18,6 +18,6 @@ size_t callee_operand(const ptx::Instruction& call);
 bool may_inline(const CallStack& stack, const ptx::Function& callee);
 
 /// Whether inlining would give more than kMostInstructions. It only counts, and so is quick for any tree of calls.
-bool is_too_large(const Names& names, const ptx::Function& kernel);
+bool is_too_large(const ptx::Module& module, const ptx::Function& kernel);
 
 }  // namespace warplint::kernel

@@ -20,6 +20,7 @@ ControlFlow::ControlFlow(const Kernel& kernel) : kernel_(kernel) {
   find_doomed_blocks();
   find_post_dominators();
   find_loops();
+  find_loop_exits();
   find_blocks_with_work_ahead();
 }
 
@@ -148,13 +149,15 @@ bool ControlFlow::block_is_in_loop(uint32_t block, uint32_t loop) const {
   return around != kNone;
 }
 
-uint32_t ControlFlow::loop_left_by(Pc branch) const {
-  uint32_t left = kNone;
-  for (uint32_t loop = loop_of(branch); loop != kNone; loop = parent_loop_[loop]) {
-    const auto leaves = [&](uint32_t next) { return !doomed_[next] && !block_is_in_loop(next, loop); };
-    if (std::ranges::any_of(successors_[block_of_[branch]], leaves)) left = loop;
+void ControlFlow::find_loop_exits() {
+  loop_left_.assign(successors_.size(), kNone);
+  for (uint32_t block = 0; block < successors_.size(); ++block) {
+    for (uint32_t loop = loop_of_[block]; loop != kNone; loop = parent_loop_[loop]) {
+      const auto leaves = [&](uint32_t next) { return !doomed_[next] && !block_is_in_loop(next, loop); };
+      if (std::ranges::none_of(successors_[block], leaves)) break;
+      loop_left_[block] = loop;
+    }
   }
-  return left;
 }
 
 }  // namespace warplint::kernel

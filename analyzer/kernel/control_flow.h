@@ -27,13 +27,14 @@ class ControlFlow {
   uint32_t parent_loop(uint32_t loop) const { return parent_loop_[loop]; }
   bool is_in_loop(Pc pc, uint32_t loop) const { return block_is_in_loop(block_of_[pc], loop); }
   /// The outermost loop that a branch can leave without trapping, or kNone.
-  uint32_t loop_left_by(Pc branch) const;
+  uint32_t loop_left_by(Pc branch) const { return loop_left_[block_of_[branch]]; }
 
  private:
   void find_blocks();
   void find_doomed_blocks();
   void find_post_dominators();
   void find_loops();
+  void find_loop_exits();
   void find_blocks_with_work_ahead();
   bool dominates(uint32_t above, uint32_t block) const;
   bool block_is_in_loop(uint32_t block, uint32_t loop) const;
@@ -51,6 +52,7 @@ class ControlFlow {
   std::vector<std::vector<Pc>> controllers_;
   std::vector<uint32_t> loop_of_;  ///< A loop is named by its header block.
   std::vector<uint32_t> parent_loop_;
+  std::vector<uint32_t> loop_left_;
 };
 
 }  // namespace warplint::kernel

@@ -73,7 +73,7 @@ enum class Op : uint8_t {
   kStore,   ///< inputs: address, values.
   kAtomic,  ///< inputs: address, operands.
   kSync,    ///< inputs: one for each Role, then data that is not simulated.
-  kBranch,  ///< To targets[0]; with an input, to targets[input].
+  kBranch,  ///< To its one target.
   kExit,    ///< The last instruction of every kernel, and its only way out.
   kTrap,
   kBreakpoint,
@@ -201,7 +201,7 @@ struct Instruction {
   bool has(Role role) const { return input(role) != kNone; }
   bool accesses_memory() const { return op == Op::kLoad || op == Op::kStore || op == Op::kAtomic; }
   bool releases_to_device() const { return has(Flag::kRelease) && scope == Scope::kDevice; }
-  bool is_conditional_branch() const { return op == Op::kBranch && (guard != kNone || !inputs.empty()); }
+  bool is_conditional_branch() const { return op == Op::kBranch && guard != kNone; }
 };
 
 /// Whether the results of `op` come from matrix hardware, and so are never simulated.

@@ -1,4 +1,4 @@
-#include "analyzer/kernel/names.h"
+#include "analyzer/kernel/scope_names.h"
 
 namespace warplint::kernel {
 namespace {
@@ -14,20 +14,9 @@ typename Map::mapped_type find_in(const Map& index, std::string_view name) {
 
 }  // namespace
 
-Names::Names(const ptx::Module& module) {
-  for (const ptx::Variable& variable : module.variables) variables_[variable.name] = &variable;
-  for (const ptx::Function& each : module.functions) {
-    if (each.is_defined || !functions_.contains(each.name)) functions_[each.name] = &each;
-  }
-}
-
-const ptx::Function* Names::function(std::string_view name) const { return find_in(functions_, name); }
-
-const ptx::Variable* Names::module_variable(std::string_view name) const { return find_in(variables_, name); }
-
-const ptx::Variable* Names::variable_in(const ptx::Scope& scope, std::string_view name) {
+const ptx::Variable* ScopeNames::variable_in(const ptx::Scope& scope, std::string_view name) {
   const auto [entry, is_new] = scopes_.try_emplace(&scope);
-  ScopeIndex& index = entry->second;
+  Index& index = entry->second;
   if (is_new) {
     for (const ptx::Variable& variable : scope.variables)
       (variable.numbered != 0 ? index.numbered : index.single).try_emplace(variable.name, &variable);

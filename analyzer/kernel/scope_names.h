@@ -7,29 +7,19 @@
 
 namespace warplint::kernel {
 
-/// Finds the declarations of a module by name. Each function gives null for a name that it does not know.
-class Names {
+/// Finds the declarations inside functions by name.
+class ScopeNames {
  public:
-  explicit Names(const ptx::Module& module);
-
-  /// A definition wins over declarations.
-  const ptx::Function* function(std::string_view name) const;
-  const ptx::Variable* module_variable(std::string_view name) const;
-  /// What declares a name such as "%r3" or "v.x" in this very scope.
+  /// What declares a name such as "%r3" or "v.x" in this very scope, or null.
   const ptx::Variable* variable_in(const ptx::Scope& scope, std::string_view name);
 
  private:
-  template <typename Item>
-  using Index = std::unordered_map<std::string_view, const Item*>;
-
-  struct ScopeIndex {
-    Index<ptx::Variable> single;
-    Index<ptx::Variable> numbered;
+  struct Index {
+    std::unordered_map<std::string_view, const ptx::Variable*> single;
+    std::unordered_map<std::string_view, const ptx::Variable*> numbered;
   };
 
-  Index<ptx::Function> functions_;
-  Index<ptx::Variable> variables_;
-  std::unordered_map<const ptx::Scope*, ScopeIndex> scopes_;
+  std::unordered_map<const ptx::Scope*, Index> scopes_;
 };
 
 }  // namespace warplint::kernel

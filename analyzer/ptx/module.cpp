@@ -2,6 +2,16 @@
 
 namespace warplint::ptx {
 
+const Variable* Module::variable_named(const std::string& name) const {
+  const auto found = variable_numbers.find(name);
+  return found != variable_numbers.end() ? &variables[found->second] : nullptr;
+}
+
+const Function* Module::function_named(const std::string& name) const {
+  const auto found = function_numbers.find(name);
+  return found != function_numbers.end() ? &functions[found->second] : nullptr;
+}
+
 unsigned type_bits(std::string_view type) {
   static const std::map<std::string_view, unsigned> kBits{
       {"pred", 1},     {"b8", 8},       {"u8", 8},         {"s8", 8},      {"b16", 16},    {"u16", 16},

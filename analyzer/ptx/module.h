@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <vector>
 
 namespace warplint::ptx {
@@ -103,6 +104,12 @@ struct Module {
   std::map<uint32_t, std::string> files;
   std::vector<Location> locations{Location{}};
   size_t header_end = 0;  ///< The byte offset of what follows .version, .target and .address_size.
+  std::unordered_map<std::string, size_t> variable_numbers;
+  std::unordered_map<std::string, size_t> function_numbers;  ///< A definition wins over declarations.
+
+  /// Null for a name that the module lacks.
+  const Variable* variable_named(const std::string& name) const;
+  const Function* function_named(const std::string& name) const;
 };
 
 /// The width of a type such as "b32" or "f16x2", or 0 if the word is no type.

@@ -144,7 +144,10 @@ class Parser {
     if (at_word("entry") || at_word("func")) return parse_function();
     const size_t first = module_.variables.size();
     parse_declaration(module_.variables);
-    for (size_t i = first; i < module_.variables.size(); ++i) module_.variables[i].is_extern = is_extern;
+    for (size_t i = first; i < module_.variables.size(); ++i) {
+      module_.variables[i].is_extern = is_extern;
+      module_.variable_numbers[module_.variables[i].name] = i;
+    }
   }
 
   /// The words ahead of a variable's name: ".shared .align 8 .b64".
@@ -235,6 +238,8 @@ class Parser {
       } while (lexer_.accept(","));
     }
     if (!lexer_.accept(";")) parse_body(function);
+    if (function.is_defined || !module_.function_numbers.contains(function.name))
+      module_.function_numbers[function.name] = module_.functions.size();
     module_.functions.push_back(std::move(function));
   }
 

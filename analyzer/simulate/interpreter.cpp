@@ -166,7 +166,7 @@ void Interpreter::branch(Warp& warp, Group& group, LaneMask taking) {
     group.pc = jump.targets.front();
     return;
   }
-  const WarpRegister& decider = warp.registers[jump.inputs.empty() ? jump.guard : jump.inputs.front()];
+  const WarpRegister& decider = warp.registers[jump.guard];
   group.last_decision = decider.origin;
   BranchRecord& seen = branches_[group.pc];
   seen.origin |= decider.origin;
@@ -176,12 +176,7 @@ void Interpreter::branch(Warp& warp, Group& group, LaneMask taking) {
     work_decisions_[{group.pc, warp.id}].push_back(taking != 0);
   }
 
-  if (!jump.inputs.empty()) {
-    // Lanes with other indices stay here, and jump when their turn comes.
-    const LaneMask others = group.lanes & ~decider.agreeing(group.lanes);
-    if (others != 0) warp.split(group, others, step.meeting_point);
-    group.pc = jump.targets[std::min<size_t>(low_bits(decider[first_lane(group.lanes)], 32), jump.targets.size() - 1)];
-  } else if (taking == group.lanes) {
+  if (taking == group.lanes) {
     group.pc = jump.targets.front();
   } else {
     if (taking != 0) warp.split(group, taking, step.meeting_point).pc = jump.targets.front();

@@ -93,6 +93,44 @@ def test_ptx_without_end_is_incomplete(project, text, reason):
     assert reason in lint(project, text, 3)
 
 
+LARGEST_CLUSTER = "reqntid 1024 .reqnctapercluster 16"
+MBARRIER = ".shared .b64 b; mbarrier.init.shared.b64 [b], 1; bar.sync 0;"
+
+
+@pytest.mark.parametrize(
+    ("body", "shape"),
+    [
+        ("again: bar.sync 0; bra again;", LARGEST_CLUSTER),
+        (f"{MBARRIER} again: mbarrier.arrive.shared.b64 _, [b]; bra again;", "reqntid 1024"),
+        (
+            ".reg .b32 %r<150001>; mov.b32 %r0, 0;"
+            + "".join(f"mov.b32 %r{i + 1}, %r{i};" for i in range(150_000))
+            + "bar.sync %r150000;",
+            LARGEST_CLUSTER,
+        ),
+    ],
+    ids=["clocks", "phases", "registers"],
+)
+def test_a_run_that_outgrows_memory_is_incomplete(project, body, shape):
+    project.write("k.ptx", ptx(k=body).replace("reqntid 64", shape))
+    assert "budget of steps and memory" in project.warplint("--max-memory=4096", "k.ptx", status=3).stdout
+
+
+def test_deeply_nested_loops_are_analyzed(project):
+    heads = "".join(f"L{i}: {FINE}" for i in range(3000))
+    tails = "".join(f"@%p bra L{i};" for i in reversed(range(3000)))
+    assert "1 clean" in lint(project, ptx(k=f".reg .pred %p; setp.eq.u32 %p, 0, 1; {heads}{tails}"), 0)
+
+
+def test_a_host_expression_that_is_too_deep_is_unknown(project):
+    def launched_with(terms):
+        kernel = "__global__ void k() { __syncthreads(); }"
+        return lint(project, f"{kernel} void run() {{ int one = 1; k<<<1, 95{' * one' * terms}>>>(); }}", 0, "k.cu")
+
+    assert "a guess" not in launched_with(900)
+    assert "a guess" in launched_with(1100)
+
+
 def test_source_without_end_is_incomplete(project):
     source = """
         __device__ int climb(int n) { __syncthreads(); return climb(n + 1) + climb(n + 2); }

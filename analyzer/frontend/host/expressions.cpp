@@ -11,6 +11,9 @@ namespace {
 using llvm::dyn_cast;
 using llvm::isa;
 
+/// Deeper expressions and calls are unknown, since following them would overflow the stack.
+constexpr unsigned kMostNesting = 1000;
+
 bool is_aggregate(clang::QualType type) { return type->isRecordType() || type->isArrayType(); }
 
 /// What a node stands for, if it adds nothing of its own.
@@ -148,7 +151,9 @@ Value Interpreter::give_up_on(const clang::Stmt& node) {
 Value Interpreter::evaluate(const clang::Expr* expression, std::optional<Value> place) {
   if (expression == nullptr || !memory_.is_reachable()) return {};
   ++steps_;
-  if (expression->isValueDependent() || expression->containsErrors()) return memory_ = {}, Value{};
+  const llvm::SaveAndRestore deeper(depth_, depth_ + 1);
+  if (depth_ > kMostNesting || expression->isValueDependent() || expression->containsErrors())
+    return memory_ = {}, Value{};
   const auto* folded = dyn_cast<clang::ConstantExpr>(expression);
   if (folded != nullptr && folded->getResultAPValueKind() == clang::APValue::Int && folded->isPRValue())
     return fit(Value::integer(folded->getResultAsAPSInt().extOrTrunc(64).getSExtValue()), folded->getType());

@@ -101,6 +101,7 @@ class Interpreter {
   Memory memory_;
   Frame* frame_ = nullptr;
   ObjectId next_object_ = 1;
+  unsigned depth_ = 0;
   uint64_t steps_ = 0;
   uint64_t step_limit_ = 0;  ///< Past it, helpers are not entered and loops are not unrolled.
 };
