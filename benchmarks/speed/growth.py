@@ -133,16 +133,16 @@ class Growth:
     name: str
     files: Callable[[int], Files]
     count: int
-    """The smaller size. It is large enough to stand out from the start-up."""
+    """The smaller size. It is large enough to stand out from the start-up, and to outgrow the caches."""
 
 
 GROWTHS = [
     Growth("kernels", kernels, 200),
-    Growth("kernels in source", source_kernels, 200),
-    Growth("units", units, 50),
-    Growth("straight line", straight_line, 10_000),
-    Growth("branches", branches, 5_000),
-    Growth("loops", loops, 3_000),
-    Growth("sites", sites, 3_000),
-    Growth("calls in source", source_calls, 300),
+    Growth("kernels in source", source_kernels, 400),
+    Growth("units", units, 150),
+    Growth("straight line", straight_line, 30_000),
+    Growth("branches", branches, 20_000),
+    Growth("loops", loops, 15_000),
+    Growth("sites", sites, 10_000),
+    Growth("calls in source", source_calls, 600),
 ]
