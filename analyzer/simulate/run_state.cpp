@@ -23,6 +23,8 @@ RunState::RunState(const kernel::Kernel& form, const Program& code, InputCatalog
         warps.emplace_back(Warp{.id = id, .cta = cta, .registers = RegisterFile(program.registers, cta, lanes)});
     warp.groups.push_back({.pc = program.entry, .lanes = lanes, .clock = machine::WarpClock(id)});
   }
+  // Most runs end before this. What a step can add grows with the warps, for which each clock has an entry.
+  steps_at_next_measuring = std::min(size_t{1} << 20, (size_t{1} << 24) / warps.size());
 }
 
 machine::EventId RunState::add_event(Warp& warp, const Group& group, bool is_visited) {

@@ -40,7 +40,7 @@ struct RunState {
   bool is_stopped = false;
   bool is_looking_ahead = false;  ///< The run is over, and warps go on only to show what they would do.
   uint64_t changes = 0;           ///< Counts what could let a blocked group go on.
-  uint64_t steps_at_next_measuring = 1U << 16;
+  uint64_t steps_at_next_measuring = 0;
 };
 
 }  // namespace warplint::simulate

@@ -18,6 +18,8 @@ SECTIONS = ("gemm", "preamble", "small", "growth")
 GEMM = HERE / "gemm.cu"
 MOST_SMALL_SECONDS = 2
 MOST_GROWTH = 12
+RUNS_OF_SHORT_COMMAND = 5
+SHORT_SECONDS = 10
 LEAST_MEBIBYTES = 8
 """Less than this above the start-up is the allocator's noise, and no base for a ratio."""
 
@@ -58,8 +60,11 @@ class Benchmark:
         return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
 
     def measure(self, command: Command) -> Cost:
-        """Other work on the machine only adds time, so the best of the repeats counts."""
-        return min((self.run(command) for _ in range(self.repeats)), key=lambda cost: cost.seconds)
+        """The median. Short commands vary the most, so they run more often."""
+        costs = [self.run(command) for _ in range(self.repeats)]
+        while len(costs) < RUNS_OF_SHORT_COMMAND and sum(cost.seconds for cost in costs) < SHORT_SECONDS:
+            costs.append(self.run(command))
+        return sorted(costs, key=lambda cost: cost.seconds)[len(costs) // 2]
 
     def show(self, line: str, target: str = "", is_met: bool = True) -> None:
         self.misses += not is_met
@@ -141,7 +146,7 @@ def main() -> int:
     parser.add_argument("--growth", default="*", help="a glob over the names in growth.py")
     parser.add_argument("--build", type=Path, default=ROOT / "build")
     parser.add_argument("--program", type=Path, help="another warplint than that of the build")
-    parser.add_argument("--repeats", type=int, default=1)
+    parser.add_argument("--repeats", type=int, default=1, help="the fewest runs of each command")
     args = parser.parse_args()
     if not (args.build / "CMakeCache.txt").exists():
         sys.exit(f"{args.build} holds no build; run scripts/build")
