@@ -6,6 +6,7 @@ import os
 import re
 import sys
 import tempfile
+from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatch
 from pathlib import Path
@@ -20,8 +21,7 @@ MOST_SMALL_SECONDS = 2
 MOST_GROWTH = 12
 RUNS_OF_SHORT_COMMAND = 5
 SHORT_SECONDS = 10
-LEAST_MEBIBYTES = 8
-"""Less than this above the start-up is the allocator's noise, and no base for a ratio."""
+GROWTH_ROUNDS = 3
 
 Command = list[str | Path]
 
@@ -33,6 +33,10 @@ class Cost:
 
     def __str__(self) -> str:
         return f"{self.seconds:8.2f} s {self.mebibytes:6.0f} MiB"
+
+
+def median(costs: Sequence[Cost]) -> Cost:
+    return sorted(costs, key=lambda cost: cost.seconds)[len(costs) // 2]
 
 
 class Benchmark:
@@ -60,11 +64,11 @@ class Benchmark:
         return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
 
     def measure(self, command: Command) -> Cost:
-        """The median. Short commands vary the most, so they run more often."""
+        """Short commands vary the most, so they run more often."""
         costs = [self.run(command) for _ in range(self.repeats)]
         while len(costs) < RUNS_OF_SHORT_COMMAND and sum(cost.seconds for cost in costs) < SHORT_SECONDS:
             costs.append(self.run(command))
-        return sorted(costs, key=lambda cost: cost.seconds)[len(costs) // 2]
+        return median(costs)
 
     def show(self, line: str, target: str = "", is_met: bool = True) -> None:
         self.misses += not is_met
@@ -122,20 +126,22 @@ class Benchmark:
         )
         self.show(f"{'a small kernel, cold':26}{cost}", f"{MOST_SMALL_SECONDS} s", cost.seconds < MOST_SMALL_SECONDS)
 
-    def lint(self, files: Files) -> Cost:
+    def lint_command(self, files: Files) -> Command:
         """A run that is not clean fails, so a search that gives up does not pass for a quick one."""
         folder = Path(tempfile.mkdtemp(dir=self.scratch))
         for name, text in files.items():
             (folder / name).write_text(text)
-        # A child starts smaller than its parent, whose peak would hide the first part of its growth.
-        process = ["--in-process"] if len(files) == 1 else []
-        return self.measure([*self.warplint, *process, "--no-cache", folder, "--", "-arch=sm_90a"])
+        return [*self.warplint, "--no-cache", folder, "--", "-arch=sm_90a"]
 
     def growth(self, glob: str) -> None:
         for growth in (growth for growth in GROWTHS if fnmatch(growth.name, glob)):
-            start, small, large = (self.lint(growth.files(count)) for count in (2, growth.count, 10 * growth.count))
+            commands = [self.lint_command(growth.files(count)) for count in (2, growth.count, 10 * growth.count)]
+            # The sizes take turns, so that a slow spell of the machine falls on all of them.
+            rounds = [[self.run(command) for command in commands] for _ in range(max(self.repeats, GROWTH_ROUNDS))]
+            start, small, large = (median(costs) for costs in zip(*rounds, strict=True))
             time = (large.seconds - start.seconds) / (small.seconds - start.seconds)
-            memory = max(large.mebibytes - start.mebibytes, 0) / max(small.mebibytes - start.mebibytes, LEAST_MEBIBYTES)
+            # Peaks do not add: what the start-up has freed is used again.
+            memory = large.mebibytes / small.mebibytes
             line = f"{f'{growth.name}, {growth.count}':26}{small}  tenfold:{large}  {time:5.1f} and {memory:4.1f} times"
             self.show(line, str(MOST_GROWTH), max(time, memory) <= MOST_GROWTH)
 
