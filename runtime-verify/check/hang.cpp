@@ -151,7 +151,7 @@ class Diagnosis {
     if (!word.is_plausible()) return {};
     // Under multicast, bytes are also missing while a peer's producer is held up by something else.
     const bool awaits_peer = word.missing_bytes > 0 &&
-                             has_site([](auto& site) { return site.has(Site::kMulticast); }) &&
+                             has_site([](const Site& site) { return site.has(Site::kMulticast); }) &&
                              count_waiters([&](const Waiter& other) { return !arrivals(other).empty(); }) != 0;
     return word.pending == 0 && !awaits_peer ? "mbarrier-byte-count" : "";
   }
