@@ -31,9 +31,7 @@ const Operand& operand_at(const Instruction& instruction, size_t index) {
   throw InputError(cat("line ", instruction.line, " of the PTX: '", instruction.spelling(), "' lacks an operand"));
 }
 
-const Operand& without_brackets(const Operand& address) {
-  return address.items.empty() ? address : address.items.front();
-}
+Operand without_brackets(const Operand& address) { return address.items.empty() ? address : address.items.front(); }
 
 Word shared_address(const Instruction& instruction, const Operand& address) {
   return {.kind = space_of(instruction) == ptx::Space::kGeneric ? Word::Kind::kGenericAddress : Word::Kind::kValue,
