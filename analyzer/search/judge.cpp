@@ -14,6 +14,7 @@ using simulate::Record;
 constexpr uint32_t kDeepLaps = 3;
 /// A hazard that steering could not bring about in this many runs is taken to be ruled out by something unseen.
 constexpr int kMostFailedConfirmations = 8;
+constexpr size_t kMostTapes = 16;
 
 uint32_t count_laps(const machine::History& history) {
   std::map<std::pair<uint32_t, uint32_t>, uint32_t> rounds;
@@ -91,7 +92,7 @@ Record Judge::replay(const Scenario& scenario) {
 const Trial& Judge::run(const Scenario& scenario) {
   const auto [entry, is_new] = trials_.try_emplace(scenario);
   Trial& trial = entry->second;
-  if (!is_new) return trial;
+  if (!is_new || recall(scenario, trial)) return trial;
 
   Record record = replay(scenario);
   trial = {.scenario = scenario,
@@ -116,7 +117,27 @@ const Trial& Judge::run(const Scenario& scenario) {
   trial.visits = std::move(record.visits);
   trial.branches = std::move(record.branches);
   trial.comparisons = std::move(record.comparisons);
+  if (trial.completed() && trial.sightings.empty() && !everything_) {
+    tapes_.emplace_front(&trial, std::move(record.tape));
+    if (tapes_.size() > kMostTapes) tapes_.pop_back();
+  }
   return trial;
+}
+
+bool Judge::recall(const Scenario& scenario, Trial& trial) {
+  for (auto entry = tapes_.begin(); entry != tapes_.end(); ++entry) {
+    const auto& [earlier, tape] = *entry;
+    auto comparisons = tape.play(protocol_, inputs_, earlier->scenario, scenario, earlier->comparisons);
+    if (!comparisons) continue;
+    trial = *earlier;
+    trial.scenario = scenario;
+    trial.comparisons = std::move(*comparisons);
+    // It counts as run, so the search goes the same way with and without tapes.
+    steps_spent_ += trial.steps;
+    tapes_.splice(tapes_.begin(), tapes_, entry);
+    return true;
+  }
+  return false;
 }
 
 void Judge::run_checks(const Record& record, Trial& trial) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <list>
 #include <map>
 #include <optional>
 #include <set>
@@ -36,7 +37,7 @@ struct Trial {
   simulate::Visits visits;
   std::vector<std::pair<machine::WarpId, uint32_t>> stalls;  ///< Who is blocked at which site.
   std::map<kernel::Pc, simulate::BranchRecord> branches;
-  std::map<kernel::Pc, simulate::Comparison> comparisons;
+  simulate::Comparisons comparisons;
   uint32_t laps = 0;          ///< Over all barriers, their completions up to the few that wrap a ring twice.
   uint32_t ranks_needed = 0;  ///< Set if the code names a rank that an inferred cluster lacks.
   bool has_unequal_work = false;
@@ -77,6 +78,8 @@ class Judge {
   bool has_budget_left() const { return steps_spent_ < budget_.steps && trials_.size() < budget_.runs; }
 
  private:
+  /// Fills in `trial` if a tape shows that its run would be that of an earlier one.
+  bool recall(const Scenario& scenario, Trial& trial);
   void run_checks(const simulate::Record& record, Trial& trial);
   bool confirm(const Key& key, const Hazard& hazard, const Scenario& scenario);
 
@@ -90,6 +93,8 @@ class Judge {
   std::map<Scenario, Trial> trials_;
   std::map<Key, int> failed_confirmations_;
   std::set<uint64_t> quiet_histories_;  ///< Most inputs change nothing that a check reads.
+  /// Of runs that completed with no sighting; the most recently useful comes first.
+  std::list<std::pair<const Trial*, simulate::InputTape>> tapes_;
   uint64_t step_limit_ = budget_.first_run_steps;
   uint64_t steps_spent_ = 0;
 };

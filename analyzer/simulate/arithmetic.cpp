@@ -270,6 +270,8 @@ uint64_t evaluate(const Instruction& instruction, const Operands& in) {
   }
 }
 
+uint64_t extended(uint64_t bits, Type type) { return type.is_signed() ? sign_extended(bits, type.bits) : bits; }
+
 uint64_t combine(Mode mode, Type type, uint64_t old, uint64_t operand, uint64_t replacement) {
   old = low_bits(old, type.bits);
   operand = low_bits(operand, type.bits);

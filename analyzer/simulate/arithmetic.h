@@ -33,6 +33,9 @@ using Operands = std::array<uint64_t, 4>;
 /// The result, in one lane, of an instruction for which `is_arithmetic` holds.
 uint64_t evaluate(const kernel::Instruction& instruction, const Operands& in);
 
+/// What a register holds once `bits` have been loaded into it.
+uint64_t extended(uint64_t bits, kernel::Type type);
+
 /// Applies the operation of an atomic or of redux.sync.
 uint64_t combine(kernel::Mode mode, kernel::Type type, uint64_t old, uint64_t operand, uint64_t replacement = 0);
 

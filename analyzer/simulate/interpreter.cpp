@@ -1,6 +1,7 @@
 #include "analyzer/simulate/interpreter.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "analyzer/simulate/arithmetic.h"
 #include "analyzer/simulate/bits.h"
@@ -58,6 +59,7 @@ bool Interpreter::run(Warp& warp, Group& group) {
     const Instruction& instruction = step.instruction;
     LaneMask lanes = group.lanes;
     if (instruction.guard != kNone) {
+      run_.record.tape.fix(warp.registers[instruction.guard].term);
       const LaneMask holding = warp.registers[instruction.guard].true_lanes(lanes);
       lanes = instruction.guard_negated ? lanes & ~holding : holding;
     }
@@ -71,6 +73,7 @@ bool Interpreter::run(Warp& warp, Group& group) {
       if (group.lanes != before) meeting_point = warp.next_meeting_point(group);
       continue;
     }
+    if (lanes != 0 && !is_arithmetic(instruction.op)) fix_inputs(warp, instruction);
     if (lanes == 0) {
       // The guard turned every lane off.
     } else if (is_arithmetic(instruction.op)) {
@@ -93,19 +96,22 @@ bool Interpreter::run(Warp& warp, Group& group) {
   return false;
 }
 
-void Interpreter::compute(Warp& warp, Pc pc, LaneMask lanes) {
-  const Instruction& instruction = run_.program.steps[pc].instruction;
+void Interpreter::fix_inputs(const Warp& warp, const Instruction& instruction) const {
+  for (const kernel::Register input : instruction.inputs) {
+    if (input != kNone) run_.record.tape.fix(warp.registers[input].term);
+  }
+}
+
+[[gnu::always_inline]] inline void Interpreter::compute(Warp& warp, Pc pc, LaneMask lanes) {
+  const Step& step = run_.program.steps[pc];
+  const Instruction& instruction = step.instruction;
   RegisterFile& registers = warp.registers;
-  static constexpr WarpRegister kAbsent;
-  const auto input = [&](size_t index) -> const WarpRegister& {
-    return index < instruction.inputs.size() ? registers[instruction.inputs[index]] : kAbsent;
-  };
-  const WarpRegister& a = input(0);
-  const WarpRegister& b = input(1);
-  const WarpRegister& c = input(2);
-  const WarpRegister& d = input(3);
-  const WarpRegister& guard = instruction.guard != kNone ? registers[instruction.guard] : kAbsent;
-  Origin origin = a.origin | b.origin | c.origin | d.origin | guard.origin;
+  const WarpRegister& a = registers[step.operands[0]];
+  const WarpRegister& b = registers[step.operands[1]];
+  const WarpRegister& c = registers[step.operands[2]];
+  const WarpRegister& d = registers[step.operands[3]];
+  Origin origin = a.origin | b.origin | c.origin | d.origin;
+  if (instruction.guard != kNone) origin |= registers[instruction.guard].origin;
   if (instruction.op == Op::kCompare && (origin.inputs() != 0 || origin.has(Origin::Mark::kPolled))) {
     note_comparison(warp, pc, lanes);
     origin.remove(Origin::Mark::kPolled);
@@ -113,13 +119,25 @@ void Interpreter::compute(Warp& warp, Pc pc, LaneMask lanes) {
   const Undefined undefined =
       run_.record.has_undefined_values ? undefined_result(registers, instruction, lanes) : Undefined{};
 
-  const kernel::Register result = instruction.results.front();
   if ((lanes & ~(a.common_lanes & b.common_lanes & c.common_lanes & d.common_lanes)) == 0) {
-    registers.write(result, lanes, {evaluate(instruction, {a.common, b.common, c.common, d.common}), origin});
+    const Operands operands{a.common, b.common, c.common, d.common};
+    const uint64_t bits = evaluate(instruction, operands);
+    TermId term = kNoTerm;
+    if ((a.term | b.term | c.term | d.term) != kNoTerm) {
+      term = run_.record.tape.add_arithmetic(pc, {a.term, b.term, c.term, d.term}, operands, bits);
+      // The record says how each comparison came out, whether or not anything rests on it.
+      if (instruction.op == Op::kCompare) run_.record.tape.fix(std::exchange(term, kNoTerm));
+    }
+    registers.write(step.result, lanes, bits, origin, term);
   } else {
-    registers.write(result, lanes, evaluate_lanes(instruction, registers, lanes), origin);
+    compute_each(warp, instruction, lanes, origin);
   }
-  registers.mark_undefined(result, undefined.lanes, undefined.since);
+  registers.mark_undefined(step.result, undefined.lanes, undefined.since);
+}
+
+void Interpreter::compute_each(Warp& warp, const Instruction& instruction, LaneMask lanes, Origin origin) const {
+  fix_inputs(warp, instruction);
+  warp.registers.write(instruction.results.front(), lanes, evaluate_lanes(instruction, warp.registers, lanes), origin);
 }
 
 void Interpreter::compute_opaque(Warp& warp, const Instruction& instruction, LaneMask lanes) const {
@@ -151,11 +169,20 @@ void Interpreter::note_comparison(const Warp& warp, Pc pc, LaneMask lanes) {
   const Value left = side(0);
   const Value right = side(1);
   const bool left_is_polled = left.origin.has(Origin::Mark::kPolled);
-  if (left_is_polled != right.origin.has(Origin::Mark::kPolled))
+  if (left_is_polled != right.origin.has(Origin::Mark::kPolled)) {
+    fix_inputs(warp, compare);
     load_store_.expect_from_outside(left_is_polled ? right.bits : left.bits);
+  }
 
   std::optional<Comparison>& seen = comparisons_[pc];
-  if (!seen) seen = Comparison{left, right, compare.type};
+  if (!seen) {
+    seen = Comparison{left, right, compare.type};
+    const auto term = [&](size_t index) {
+      const WarpRegister& input = warp.registers[compare.inputs[index]];
+      return has_lane(input.common_lanes, first_lane(lanes)) ? input.term : kNoTerm;
+    };
+    run_.record.tape.add_comparison({pc, term(0), term(1)});
+  }
   (evaluate(compare, {left.bits, right.bits}) != 0 ? seen->held : seen->failed) = true;
 }
 

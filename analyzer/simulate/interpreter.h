@@ -25,7 +25,9 @@ class Interpreter {
  private:
   /// Reports the first use of a value that a shuffle left undefined.
   void check_defined(Warp& warp, const Group& group, LaneMask lanes);
+  void fix_inputs(const Warp& warp, const kernel::Instruction& instruction) const;
   void compute(Warp& warp, kernel::Pc pc, LaneMask lanes);
+  void compute_each(Warp& warp, const kernel::Instruction& instruction, LaneMask lanes, Origin origin) const;
   void compute_opaque(Warp& warp, const kernel::Instruction& instruction, LaneMask lanes) const;
   void note_comparison(const Warp& warp, kernel::Pc pc, LaneMask lanes);
   void branch(Warp& warp, Group& group, LaneMask taking);

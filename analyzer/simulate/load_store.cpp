@@ -17,10 +17,6 @@ using kernel::Space;
 
 uint32_t element_size(const Instruction& access) { return access.type.bits / 8; }
 
-uint64_t extended(uint64_t bits, const Instruction& access) {
-  return access.type.is_signed() ? sign_extended(bits, access.type.bits) : bits;
-}
-
 /// For lanes that name the same address.
 void access_local(Warp& warp, const Instruction& access, LaneMask lanes, uint32_t address, const Origin& of_address) {
   const uint32_t size = element_size(access);
@@ -29,9 +25,9 @@ void access_local(Warp& warp, const Instruction& access, LaneMask lanes, uint32_
     LaneValues values;
     Origin origin = of_address;
     if (warp.local.read(address + (i * size), size, lanes, values, origin)) {
-      warp.registers.write(access.results[i], lanes, {extended(values[first_lane(lanes)], access), origin});
+      warp.registers.write(access.results[i], lanes, {extended(values[first_lane(lanes)], access.type), origin});
     } else {
-      for (const unsigned lane : Lanes(lanes)) values[lane] = extended(values[lane], access);
+      for (const unsigned lane : Lanes(lanes)) values[lane] = extended(values[lane], access.type);
       warp.registers.write(access.results[i], lanes, values, origin);
     }
   }
@@ -103,7 +99,7 @@ bool LoadStoreUnit::execute(Warp& warp, Group& group, LaneMask lanes) {
     run_.history.global_operands.push_back({global_event(warp, group, lanes), first});
 
   if (access.op == Op::kLoad) {
-    load(warp, step, lanes, addresses);
+    load(warp, group.pc, lanes, addresses);
   } else if (access.op == Op::kAtomic) {
     atomic(warp, step, lanes, addresses);
   } else {
@@ -177,7 +173,8 @@ Origin LoadStoreUnit::origin_of_read(const Warp& warp, const Step& step, uint64_
   return origin;
 }
 
-void LoadStoreUnit::load(Warp& warp, const Step& step, LaneMask lanes, const LaneValues& addresses) {
+void LoadStoreUnit::load(Warp& warp, kernel::Pc pc, LaneMask lanes, const LaneValues& addresses) {
+  const Step& step = run_.program.steps[pc];
   const Instruction& access = step.instruction;
   const uint64_t first = addresses[first_lane(lanes)];
   const bool is_common = warp.registers[access.inputs.front()].is_common(lanes);
@@ -186,11 +183,19 @@ void LoadStoreUnit::load(Warp& warp, const Step& step, LaneMask lanes, const Lan
   for (size_t i = 0; i < access.results.size(); ++i) {
     if (access.results[i] == kNone) continue;
     const Memory::Use use{(step.pointer_results >> i & 1) != 0, (step.packed_results >> i & 1) != 0, !is_common};
+    const uint64_t address = first + (i * size);
+    if (is_common && run_.record.tape.has_room(pc) && run_.memory.holds_input(address)) {
+      const Value value = run_.memory.read_for_tape(address, size, use);
+      const uint64_t bits = extended(value.bits, access.type);
+      warp.registers.write(access.results[i], lanes, bits, base_origin | value.origin,
+                           run_.record.tape.add_load(pc, address, use, bits));
+      continue;
+    }
     LaneValues values;
     Origin origin = base_origin;
     for (const unsigned lane : Lanes(is_common ? lane_bit(first_lane(lanes)) : lanes)) {
       const Value value = run_.memory.read(addresses[lane] + (i * size), size, use);
-      values[lane] = extended(value.bits, access);
+      values[lane] = extended(value.bits, access.type);
       origin |= value.origin;
     }
     if (is_common) {
@@ -233,7 +238,7 @@ void LoadStoreUnit::atomic(Warp& warp, const Step& step, LaneMask lanes, const L
     const Value second = operand(2, lane);
     const uint64_t bits = combine(access.mode, access.type, old.bits, first.bits, second.bits);
     run_.memory.write(addresses[lane], size, {bits, old.origin | first.origin | second.origin});
-    results[lane] = extended(old.bits, access);
+    results[lane] = extended(old.bits, access.type);
     origin |= old.origin;
   }
   if (!access.results.empty()) warp.registers.write(access.results.front(), lanes, results, origin);

@@ -29,7 +29,7 @@ class LoadStoreUnit {
   bool poll(Warp& warp, Group& group, uint64_t address);
   void answer_from_outside(const Warp& warp, const Group& group, uint64_t address, uint64_t seen);
   void order_shared_access(Warp& warp, Group& group, LaneMask lanes, const LaneValues& addresses);
-  void load(Warp& warp, const Step& step, LaneMask lanes, const LaneValues& addresses);
+  void load(Warp& warp, kernel::Pc pc, LaneMask lanes, const LaneValues& addresses);
   void store(const Warp& warp, const kernel::Instruction& access, LaneMask lanes, const LaneValues& addresses);
   void atomic(Warp& warp, const Step& step, LaneMask lanes, const LaneValues& addresses);
   Origin origin_of_read(const Warp& warp, const Step& step, uint64_t address) const;

@@ -12,8 +12,9 @@ constexpr uint64_t kIndirectAlignment = 1 << 20;
 
 }  // namespace
 
-Value Memory::input(InputId id) const {
+Value Memory::input(InputId id) {
   const InputId source = inputs_[id].follows.value_or(id);
+  inputs_read_ |= Origin::of(source);
   return {inputs_.value(id, scenario_), inputs_[source].is_declared ? Origin() : Origin::of(source)};
 }
 
@@ -35,6 +36,19 @@ Value Memory::read(uint64_t address, uint32_t size, Use use) {
   if (missing == 0) return value;
   const Value rest = invent(address, size, use);
   return {value.bits | (rest.bits & missing), value.origin | rest.origin};
+}
+
+bool Memory::holds_input(uint64_t address) const {
+  const kernel::Space space = space_of(address);
+  return (space == kernel::Space::kParameter || space == kernel::Space::kGlobal) &&
+         !pages_.contains(address / kPageSize);
+}
+
+Value Memory::read_for_tape(uint64_t address, uint32_t size, Use use) {
+  const Origin read_before = inputs_read_;
+  const Value value = invent(address, size, use);
+  inputs_read_ = read_before;
+  return value;
 }
 
 void Memory::write(uint64_t address, uint32_t size, const Value& value) {

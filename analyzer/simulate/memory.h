@@ -23,12 +23,17 @@ class Memory {
   };
 
   Value read(uint64_t address, uint32_t size, Use use);
+  /// Whether the inputs alone decide what is read there.
+  bool holds_input(uint64_t address) const;
+  /// Reads without adding to `inputs_read`, since an InputTape follows the value.
+  Value read_for_tape(uint64_t address, uint32_t size, Use use);
   void write(uint64_t address, uint32_t size, const Value& value);
   /// Makes bytes arbitrary again, as when a copy or matrix data lands there.
   void forget(uint64_t address, uint32_t size);
 
   /// The value of an input, whose origin is empty if the user declared it.
-  Value input(InputId id) const;
+  Value input(InputId id);
+  const Origin& inputs_read() const { return inputs_read_; }
   size_t bytes() const { return pages_.size() * sizeof(Page); }
 
  private:
@@ -46,6 +51,7 @@ class Memory {
   InputCatalog& inputs_;
   const Scenario& scenario_;
   std::unordered_map<uint64_t, Page> pages_;
+  Origin inputs_read_;
 };
 
 }  // namespace warplint::simulate

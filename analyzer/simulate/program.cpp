@@ -117,6 +117,8 @@ Program make_program(const Kernel& kernel, const ControlFlow& control, const Dat
   const std::vector<uint32_t> objects = find_shared_objects(kernel, data);
   Program program{.steps = std::vector<Step>(kernel.code.size()), .entry = landings.front()};
   const std::vector<Register> numbers = renumber_registers(kernel, kept, program);
+  const Register zero = program.registers.size();
+  program.registers.emplace_back();
   const auto renumber = [&](Register& reg) { reg = reg != kNone ? numbers[reg] : kNone; };
 
   for (Pc pc = 0; pc < kernel.code.size(); ++pc) {
@@ -144,6 +146,10 @@ Program make_program(const Kernel& kernel, const ControlFlow& control, const Dat
     if (instruction.op == Op::kBranch) {
       const Pc meeting = control.meeting_point(pc);
       if (meeting != kNone && !control.only_exit_follows(meeting)) step.meeting_point = landings[meeting];
+    } else if (is_arithmetic(instruction.op)) {
+      step.result = instruction.results.front();
+      for (size_t i = 0; i < step.operands.size(); ++i)
+        step.operands[i] = i < instruction.inputs.size() ? instruction.inputs[i] : zero;
     } else if (instruction.accesses_memory()) {
       describe_results(kernel, data, original, step);
       program.reads_shared_values |= !instruction.results.empty() && data.may_access(original, Space::kShared);

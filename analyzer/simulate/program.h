@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <vector>
 
 #include "analyzer/kernel/slice.h"
@@ -10,7 +11,9 @@ namespace warplint::simulate {
 struct Step {
   kernel::Instruction instruction;  ///< With the program's registers, and kNone for values that do not matter.
   kernel::Pc next = 0;
-  kernel::Pc meeting_point = kernel::kNone;  ///< Of a branch, if lanes have anything left to do there.
+  kernel::Register result = kernel::kNone;     ///< Of arithmetic.
+  std::array<kernel::Register, 4> operands{};  ///< Of arithmetic: its inputs, and then a register that holds 0.
+  kernel::Pc meeting_point = kernel::kNone;    ///< Of a branch, if lanes have anything left to do there.
   uint32_t site = 0;  ///< Recorded accesses are numbered on from the sites; all else shares one more number.
   uint32_t written_object = kernel::kNone;  ///< The shared variable, where only one can be meant.
   uint32_t read_object = kernel::kNone;

@@ -7,6 +7,7 @@
 
 #include "analyzer/kernel/instruction.h"
 #include "analyzer/machine/history.h"
+#include "analyzer/simulate/input_tape.h"
 #include "analyzer/simulate/origin.h"
 
 namespace warplint::simulate {
@@ -58,15 +59,6 @@ struct BranchRecord {
   Origin origin;
 };
 
-/// Two numbers that were compared, of which one at least came from an input.
-struct Comparison {
-  Value left;
-  Value right;
-  kernel::Type type;
-  bool held = false;
-  bool failed = false;
-};
-
 /// How often each site was executed: by warp, then by site.
 using Visits = std::vector<std::vector<uint32_t>>;
 
@@ -85,7 +77,8 @@ struct Record {
 
   Visits visits;
   std::map<kernel::Pc, BranchRecord> branches;
-  std::map<kernel::Pc, Comparison> comparisons;
+  Comparisons comparisons;
+  InputTape tape;
 
   bool was_overtaken = false;        ///< The steering got the order that it asked for.
   bool rank_rests_on_input = false;  ///< The rank that a fault names was computed from an input.

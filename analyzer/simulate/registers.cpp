@@ -2,8 +2,9 @@
 
 namespace warplint::simulate {
 
-RegisterFile::RegisterFile(const std::vector<kernel::RegisterInfo>& registers, uint32_t rank, LaneMask lanes)
-    : registers_(registers.size()), live_(lanes) {
+RegisterFile::RegisterFile(const std::vector<kernel::RegisterInfo>& registers, uint32_t rank, LaneMask lanes,
+                           InputTape& tape)
+    : registers_(registers.size()), live_(lanes), tape_(tape) {
   for (size_t i = 0; i < registers.size() && registers[i].is_constant; ++i) {
     registers_[i].common = registers[i].value | (registers[i].is_shared_address ? rank << kRankShift : 0);
   }
@@ -29,14 +30,21 @@ void RegisterFile::write(kernel::Register reg, LaneMask lanes, const LaneValues&
   target.common_lanes &= ~lanes;
 }
 
-void RegisterFile::write_some(kernel::Register reg, LaneMask lanes, Value value) {
-  WarpRegister& target = begin_write(reg, lanes, value.origin);
-  if (target.common == value.bits) {
+void RegisterFile::write_some(kernel::Register reg, LaneMask lanes, uint64_t bits, Origin origin, TermId term) {
+  WarpRegister& target = begin_write(reg, lanes, origin);
+  const LaneMask others = target.common_lanes & live_ & ~lanes;
+  // A register has room for one term, so where lanes would need two, the values have to stand for them.
+  if (others != 0 && target.term != term) {
+    tape_.fix(target.term);
+    if (target.common == bits) tape_.fix(term);
+  }
+  target.term = term;
+  if (target.common == bits) {
     target.common_lanes |= lanes;
     return;
   }
-  for (const unsigned lane : Lanes(target.common_lanes & live_ & ~lanes)) storage(target)[lane] = target.common;
-  target.common = value.bits;
+  for (const unsigned lane : Lanes(others)) storage(target)[lane] = target.common;
+  target.common = bits;
   target.common_lanes = lanes | ~live_;
 }
 

@@ -6,6 +6,7 @@
 
 #include "analyzer/kernel/kernel.h"
 #include "analyzer/machine/history.h"
+#include "analyzer/simulate/input_tape.h"
 #include "analyzer/simulate/origin.h"
 
 namespace warplint::simulate {
@@ -20,6 +21,7 @@ struct WarpRegister {
   LaneMask common_lanes = kAllLanes;
   LaneMask undefined_lanes = 0;  ///< They hold what a shuffle read from a lane that did not take part.
   machine::EventId undefined_since = machine::kNoEvent;
+  TermId term = kNoTerm;  ///< Of `common`. What `each` holds is fixed on the tape.
 
   uint64_t operator[](unsigned lane) const { return has_lane(common_lanes, lane) ? common : (*each)[lane]; }
   bool is_common(LaneMask lanes) const { return (lanes & ~common_lanes) == 0; }
@@ -42,7 +44,7 @@ struct WarpRegister {
 
 class RegisterFile {
  public:
-  RegisterFile(const std::vector<kernel::RegisterInfo>& registers, uint32_t rank, LaneMask lanes);
+  RegisterFile(const std::vector<kernel::RegisterInfo>& registers, uint32_t rank, LaneMask lanes, InputTape& tape);
 
   const WarpRegister& operator[](kernel::Register reg) const { return registers_[reg]; }
   size_t bytes() const { return (registers_.size() * sizeof(WarpRegister)) + (storage_.size() * sizeof(LaneValues)); }
@@ -52,11 +54,15 @@ class RegisterFile {
   void retire(LaneMask lanes) { live_ &= ~lanes; }
 
   void write(kernel::Register reg, LaneMask lanes, const Value& value) {
+    write(reg, lanes, value.bits, value.origin, kNoTerm);
+  }
+  void write(kernel::Register reg, LaneMask lanes, uint64_t bits, Origin origin, TermId term) {
     if (reg == kernel::kNone) return;
-    if ((live_ & ~lanes) != 0) return write_some(reg, lanes, value);
+    if ((live_ & ~lanes) != 0) return write_some(reg, lanes, bits, origin, term);
     WarpRegister& target = registers_[reg];
-    target.common = value.bits;
-    target.origin = value.origin;
+    target.common = bits;
+    target.term = term;
+    target.origin = origin;
     target.common_lanes = kAllLanes;
     target.undefined_lanes &= ~lanes;
   }
@@ -70,13 +76,14 @@ class RegisterFile {
   }
 
  private:
-  void write_some(kernel::Register reg, LaneMask lanes, Value value);
+  void write_some(kernel::Register reg, LaneMask lanes, uint64_t bits, Origin origin, TermId term);
   WarpRegister& begin_write(kernel::Register reg, LaneMask lanes, const Origin& origin);
   LaneValues& storage(WarpRegister& target);
 
   std::vector<WarpRegister> registers_;
   std::deque<LaneValues> storage_;
   LaneMask live_;
+  InputTape& tape_;
 };
 
 }  // namespace warplint::simulate

@@ -1,5 +1,7 @@
 #include "analyzer/simulate/run_size.h"
 
+#include <utility>
+
 namespace warplint::simulate {
 namespace {
 

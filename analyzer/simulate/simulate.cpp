@@ -130,6 +130,7 @@ Record simulate(const kernel::Kernel& kernel, const Program& program, InputCatal
   RunState run(kernel, program, inputs, scenario, record);
   run.watch = limits.watch;
   Simulation(run).run(limits.steps);
+  record.tape.fix(run.memory.inputs_read());
   return record;
 }
 

@@ -140,9 +140,9 @@ GROWTHS = [
     Growth("kernels", kernels, 200),
     Growth("kernels in source", source_kernels, 400),
     Growth("units", units, 100),
-    Growth("straight line", straight_line, 20_000),
-    Growth("branches", branches, 10_000),
-    Growth("loops", loops, 10_000),
+    Growth("straight line", straight_line, 40_000),
+    Growth("branches", branches, 20_000),
+    Growth("loops", loops, 20_000),
     Growth("sites", sites, 6_000),
     Growth("calls in source", source_calls, 600),
 ]

@@ -17,11 +17,12 @@ HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
 SECTIONS = ("gemm", "preamble", "small", "growth")
 GEMM = HERE / "gemm.cu"
+MOST_SHARES = {"warplint, cold": 0.7, "warplint, from PTX": 0.04, "warplint, from the cache": 0.02}
 MOST_SMALL_SECONDS = 2
 MOST_GROWTH = 12
 RUNS_OF_SHORT_COMMAND = 5
 SHORT_SECONDS = 10
-GROWTH_ROUNDS = 3
+GROWTH_ROUNDS = 5
 
 Command = list[str | Path]
 
@@ -78,21 +79,30 @@ class Benchmark:
         source, ptx = GEMM, self.scratch / "gemm.ptx"
         flags = [*self.flags, "-gencode=arch=compute_90a,code=sm_90a", "--expt-relaxed-constexpr"]
         nvcc = [self.settings["CMAKE_CUDA_COMPILER"], *flags]
-        base = self.measure([*nvcc, "-c", "-o", self.scratch / "gemm.o", source])
+        checks = "--config={Checks: '-*,bugprone-*'}"
+        long: dict[str, Command] = {
+            "nvcc -c": [*nvcc, "-c", "-o", self.scratch / "gemm.o", source],
+            "clang-tidy": [self.llvm / "clang-tidy", checks, source, "--", *self.clang_flags()],
+            "warplint, cold": [*self.warplint, "--no-cache", source, "--", *flags],
+        }
+        short: dict[str, Command] = {
+            "warplint, from PTX": [*self.warplint, "--no-cache", ptx],
+            "warplint, from the cache": [*self.warplint, source, "--", *flags],
+        }
+        self.run([*nvcc, "-ptx", "-lineinfo", "-o", ptx, source])
+        self.run(short["warplint, from the cache"])
+        # The short commands run between the long ones, so that one slow spell of the machine cannot decide them.
+        commands = long | short
+        costs: dict[str, list[Cost]] = {name: [] for name in commands}
+        for name in [*short, *(name for turn in long for name in (turn, *short, *short))] * self.repeats:
+            costs[name].append(self.run(commands[name]))
 
-        def compare(name: str, cost: Cost, most: float = 0) -> None:
+        base = median(costs["nvcc -c"])
+        for name in commands:
+            cost, most = median(costs[name]), MOST_SHARES.get(name)
             time, memory = cost.seconds / base.seconds, cost.mebibytes / base.mebibytes
             line = f"{name:26}{cost}  {time:6.3f} of the time, {memory:4.2f} of the memory"
             self.show(line, f"{most} and less memory" if most else "", not most or (time <= most and memory < 1))
-
-        compare("nvcc -c", base)
-        checks = "--config={Checks: '-*,bugprone-*'}"
-        compare("clang-tidy", self.measure([self.llvm / "clang-tidy", checks, source, "--", *self.clang_flags()]))
-        compare("warplint, cold", self.measure([*self.warplint, "--no-cache", source, "--", *flags]), 0.7)
-        self.run([*nvcc, "-ptx", "-lineinfo", "-o", ptx, source])
-        compare("warplint, from PTX", self.measure([*self.warplint, "--no-cache", ptx]), 0.04)
-        self.run([*self.warplint, source, "--", *flags])
-        compare("warplint, from the cache", self.measure([*self.warplint, source, "--", *flags]), 0.02)
 
     def clang_flags(self) -> list[str]:
         """For the device side alone, which is what warplint reads."""
