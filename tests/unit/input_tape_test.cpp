@@ -30,6 +30,8 @@ constexpr std::array kPatterns{
     "@%first ld.param.u32 $, [b];",
     "@%first mov.u32 $, $;",
     "@!%first mov.u32 $, 1;",
+    "mov.u32 %i, 1; @%first ld.param.u32 %i, [b]; ld.param.u32 %j, [b]; sub.u32 $, %i, %j;",
+    "cvt.u64.u32 %w, $; add.u64 %w, %w, 0x7f00; shl.b64 %w, %w, 48; isspacep.shared %p, %w; @%p bar.sync 0;",
     "setp.lt.u32 %p, $, 4; selp.u32 $, $, 2, %p;",
     "setp.lt.u32 %p, $, %thread; selp.u32 $, 1, 2, %p;",
     "shfl.sync.idx.b32 $, $, 1, 31, -1;",
@@ -48,8 +50,8 @@ std::string random_kernel(std::mt19937& random) {
   .shared .align 4 .b8 tile[1024];
   .local .align 4 .b8 own[4];
   .reg .pred %p, %first;
-  .reg .b32 %r<3>, %i, %thread, %tile;
-  .reg .b64 %table;
+  .reg .b32 %r<3>, %i, %j, %thread, %tile;
+  .reg .b64 %table, %w;
   ld.param.u64 %table, [table];
   ld.param.u32 %r0, [a];
   ld.param.u32 %r1, [b];
