@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatch
 from pathlib import Path
+from statistics import fmean
 
 from growth import GROWTHS, Files
 
@@ -22,7 +23,7 @@ MOST_SMALL_SECONDS = 2
 MOST_GROWTH = 12
 RUNS_OF_SHORT_COMMAND = 5
 SHORT_SECONDS = 10
-GROWTH_ROUNDS = 5
+GROWTH_ROUNDS = 3
 
 Command = list[str | Path]
 
@@ -38,6 +39,10 @@ class Cost:
 
 def median(costs: Sequence[Cost]) -> Cost:
     return sorted(costs, key=lambda cost: cost.seconds)[len(costs) // 2]
+
+
+def mean(costs: Sequence[Cost]) -> Cost:
+    return Cost(fmean(cost.seconds for cost in costs), fmean(cost.mebibytes for cost in costs))
 
 
 class Benchmark:
@@ -146,9 +151,10 @@ class Benchmark:
     def growth(self, glob: str) -> None:
         for growth in (growth for growth in GROWTHS if fnmatch(growth.name, glob)):
             commands = [self.lint_command(growth.files(count)) for count in (2, growth.count, 10 * growth.count)]
-            # The sizes take turns, so that a slow spell of the machine falls on all of them.
-            rounds = [[self.run(command) for command in commands] for _ in range(max(self.repeats, GROWTH_ROUNDS))]
-            start, small, large = (median(costs) for costs in zip(*rounds, strict=True))
+            # A long run averages the slow spells of the machine, so ten small ones around it have to do the same.
+            turns = [0, *[1] * 5, 2, *[1] * 5] * max(self.repeats, GROWTH_ROUNDS)
+            costs = [(turn, self.run(commands[turn])) for turn in turns]
+            start, small, large = (mean([cost for turn, cost in costs if turn == size]) for size in range(3))
             time = (large.seconds - start.seconds) / (small.seconds - start.seconds)
             # Peaks do not add: what the start-up has freed is used again.
             memory = large.mebibytes / small.mebibytes
