@@ -223,7 +223,8 @@ void Explorer::flip_branches(const Trial& base) {
   for_each_decision(base, [&](kernel::Pc pc, const simulate::BranchRecord& branch) {
     const bool is_covered = edges_[pc].in_counted_runs.taken && edges_[pc].in_counted_runs.passed;
     // Breaking a precondition shows nothing; getting past one does.
-    const bool is_precondition = base.branches.contains(pc) && judge_.subject().control().guards_trap(pc);
+    const bool is_precondition =
+        judge_.subject().kernel().code[pc].op == kernel::Op::kBranch && judge_.subject().control().guards_trap(pc);
     if (!is_covered && (!counts(base) || !is_precondition)) deciders |= branch.origin;
   });
   const simulate::InputCatalog& inputs = judge_.inputs();

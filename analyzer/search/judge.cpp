@@ -115,7 +115,7 @@ const Trial& Judge::run(const Scenario& scenario) {
   for (const simulate::Stall& stall : record.stalls)
     trial.stalls.emplace_back(record.history.events[stall.event].warp, record.history.events[stall.event].site);
   trial.visits = std::move(record.visits);
-  trial.branches = std::move(record.branches);
+  trial.branches.assign(record.branches.begin(), record.branches.end());
   trial.comparisons = std::move(record.comparisons);
   if (trial.completed() && trial.sightings.empty() && !everything_) {
     tapes_.emplace_front(&trial, std::move(record.tape));

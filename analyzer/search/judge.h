@@ -35,8 +35,8 @@ struct Trial {
   bool is_disrupted = false;  ///< A check has claimed a hang, a fault, or an order that leads to one.
 
   simulate::Visits visits;
-  std::vector<std::pair<machine::WarpId, uint32_t>> stalls;  ///< Who is blocked at which site.
-  std::map<kernel::Pc, simulate::BranchRecord> branches;
+  std::vector<std::pair<machine::WarpId, uint32_t>> stalls;             ///< Who is blocked at which site.
+  std::vector<std::pair<kernel::Pc, simulate::BranchRecord>> branches;  ///< In order; the search walks them often.
   simulate::Comparisons comparisons;
   uint32_t laps = 0;          ///< Over all barriers, their completions up to the few that wrap a ring twice.
   uint32_t ranks_needed = 0;  ///< Set if the code names a rank that an inferred cluster lacks.
