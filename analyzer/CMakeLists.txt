@@ -11,7 +11,7 @@ endif()
 
 warplint_library(simulate simulate warplint_kernel warplint_machine)
 warplint_library(search search warplint_simulate)
-warplint_library(symbolic symbolic warplint_z3)
+warplint_library(symbolic symbolic warplint_model warplint_z3)
 warplint_library(advise advise warplint_search warplint_symbolic nlohmann_json::nlohmann_json)
 warplint_library(explain explain warplint_advise warplint_report)
 warplint_library(frontend frontend warplint_isa warplint_llvm)

@@ -12,7 +12,7 @@ bool is_scalar(const TypeLayout& type) { return type.kind != Kind::kRecord && ty
 /// The leaf at `offset`, with a path and an offset relative to `type`.
 std::optional<Leaf> descend(const TypeLayout& type, uint64_t offset, uint64_t preferred_size) {
   if (type.size != 0 && offset >= type.size) return std::nullopt;
-  if (is_scalar(type)) return Leaf{"", 0, type.size, type.kind};
+  if (is_scalar(type)) return Leaf{"", 0, type.size, type.kind, &type};
 
   if (type.kind == Kind::kArray) {
     const TypeLayout& element = *type.members.front().type;

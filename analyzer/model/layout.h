@@ -23,6 +23,13 @@ struct TypeLayout {
   Kind kind = Kind::kInteger;
   uint64_t size = 0;              ///< 0 for an array of unknown length.
   std::vector<Variable> members;  ///< The fields of a record, or the one element type of an array.
+
+  // Only the types of host code have these.
+  std::shared_ptr<const TypeLayout> pointee;
+  bool is_reference = false;
+  bool points_to_constant = false;
+  uint64_t range_start = 0;  ///< If not 0, it ends the range that starts at the pointer this many bytes ahead of it.
+  std::optional<std::pair<int64_t, int64_t>> enumerators;  ///< The lowest and the highest.
 };
 
 /// A scalar inside a variable.
@@ -31,6 +38,7 @@ struct Leaf {
   uint64_t offset = 0;
   uint64_t size = 0;
   TypeLayout::Kind kind = TypeLayout::Kind::kInteger;
+  const TypeLayout* type = nullptr;
 };
 
 /// The scalar that covers `offset`. Among the members of a union, one of `preferred_size` wins.

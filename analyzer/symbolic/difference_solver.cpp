@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include <z3++.h>
+#include "analyzer/symbolic/z3_steps.h"
 
 namespace warplint::symbolic {
 
@@ -49,22 +49,12 @@ void DifferenceSolver::require(const std::vector<Literal>& clause) {
 }
 
 Answer DifferenceSolver::solve(uint32_t budget) {
-  // Z3 takes 0 for no limit, and would catch Ctrl-C.
-  state_->solver.set("rlimit", std::max(budget, 1U));
-  state_->solver.set("ctrl_c", false);
-  const z3::check_result result = state_->solver.check();
-  if (result != z3::sat) return result == z3::unsat ? Answer::kUnsatisfiable : Answer::kOutOfBudget;
-  state_->model = state_->solver.get_model();
-  return Answer::kSatisfiable;
+  const Answer answer = check(state_->solver, budget);
+  if (answer == Answer::kSatisfiable) state_->model = state_->solver.get_model();
+  return answer;
 }
 
-uint64_t DifferenceSolver::steps_taken() const {
-  const z3::stats statistics = state_->solver.statistics();
-  for (unsigned index = 0; index < statistics.size(); ++index) {
-    if (statistics.key(index) == "rlimit count") return statistics.uint_value(index);
-  }
-  return 0;
-}
+uint64_t DifferenceSolver::steps_taken() const { return steps_of(state_->solver); }
 
 int64_t DifferenceSolver::value(Integer integer) const {
   return state_->model->eval(state_->integers[integer.index], true).get_numeral_int64();

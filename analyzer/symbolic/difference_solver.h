@@ -5,6 +5,8 @@
 #include <memory>
 #include <vector>
 
+#include "analyzer/symbolic/answer.h"
+
 namespace warplint::symbolic {
 
 struct Integer {
@@ -20,8 +22,6 @@ struct Literal {
 
 constexpr Literal kTrue{0, false};
 constexpr Literal kFalse{0, true};
-
-enum class Answer : uint8_t { kSatisfiable, kUnsatisfiable, kOutOfBudget };
 
 class DifferenceSolver {
  public:

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <deque>
+#include <list>
+
+#include "analyzer/launch/survey.h"
+#include "analyzer/symbolic/solver.h"
+
+namespace warplint::launch {
+
+/// Runs host code for the search of one kernel. It starts from the survey, whatever other kernels were searched.
+class Launcher {
+ public:
+  /// One launch, for given values of the symbols.
+  struct Outcome {
+    uint32_t path = 0;  ///< Two launches on one path are the same function of the symbols.
+    const Path* whole = nullptr;
+    const Launch* launch = nullptr;  ///< Null if these values do not lead to it.
+  };
+
+  /// With no survey, it has no sites, and only keeps terms.
+  Launcher(const Survey* survey, uint32_t kernel);
+
+  const std::vector<const Site*>& sites() const { return sites_; }
+  const HostCode& code() const { return *world_.code; }
+  symbolic::Terms& terms() { return world_.terms; }
+  symbolic::Solver& solver() { return solver_; }
+  Entry::Role role_of(uint32_t site) const { return code().entries[sites_[site]->entry].role; }
+
+  Outcome run(uint32_t site, const symbolic::Assignment& values);
+  Outcome on_path(uint32_t site, uint32_t path) const;
+  /// What stands between `values` and the site, if they do not lead there; or kNoTerm.
+  symbolic::Term obstacle(uint32_t site, const Path& path);
+  /// The conditions of a path that all paths to the site have.
+  std::vector<symbolic::Term> requirements(uint32_t site, const Path& path) const;
+
+  /// Nothing where the host passes bytes on, or leaves them, without ever having looked at them.
+  std::optional<Word> read(const Contents& contents, int64_t offset, unsigned bytes);
+
+ private:
+  const Survey* survey_;
+  World world_;
+  symbolic::Solver solver_;
+  symbolic::Valuation valuation_;
+  std::vector<const Site*> sites_;
+  std::deque<Path> paths_;
+  std::map<uint32_t, std::list<uint32_t>> paths_of_entry_;  ///< The most recently useful comes first.
+  uint64_t steps_ = 0;
+};
+
+}  // namespace warplint::launch

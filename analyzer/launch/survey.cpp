@@ -1,0 +1,224 @@
+#include "analyzer/launch/survey.h"
+
+#include <deque>
+
+#include "analyzer/isa/tensor_map.h"
+#include "analyzer/model/text.h"
+#include "analyzer/symbolic/solver.h"
+
+namespace warplint::launch {
+namespace {
+
+using symbolic::Assignment;
+using symbolic::Term;
+using Kind = Condition::Kind;
+using Role = Entry::Role;
+
+constexpr uint64_t kStepsOfUnit = 100'000'000;
+constexpr uint64_t kFewestStepsOfEntry = 4'000'000;
+/// What a query is charged, in steps.
+constexpr uint64_t kStepsOfQuery = 2'000;
+constexpr uint64_t kSolverEffort = 6'000'000;
+constexpr size_t kMostExamples = 48;
+constexpr int kMostTriesOfWay = 3;
+constexpr int kMostRepairs = 6;
+constexpr int kMostRefusals = 256;
+constexpr size_t kMostLookups = 24;
+
+/// Equal for launches that are the same function of the symbols.
+uint64_t digest(const Launch& launch) {
+  uint64_t sum = mixed(launch.kernel, (launch.is_programmatic ? 2 : 0) + (launch.is_cooperative ? 1 : 0));
+  const auto add = [&](const Word& word) { sum = mixed(mixed(sum, word.term), word.term == symbolic::kNoTerm ? word.low() : 0); };
+  for (const Extent& extent : {launch.grid, launch.block, launch.cluster}) std::ranges::for_each(extent, add);
+  add(launch.dynamic_shared_bytes);
+  const auto add_all = [&](const Contents& contents) {
+    for (const Cell& cell : contents.cells()) {
+      if (cell.kind != Cell::Kind::kOutside) add(cell.word);
+    }
+  };
+  std::ranges::for_each(launch.parameters, add_all);
+  for (const auto& [object, contents] : launch.memory) add_all(contents);
+  return sum;
+}
+
+class Surveyor {
+ public:
+  explicit Surveyor(World world)
+      : result_{.world = std::move(world)}, world_(result_.world), code_(*world_.code), solver_(world_.terms, kSolverEffort) {
+    result_.unchecked.resize(code_.kernels.size());
+    result_.tensor_maps.resize(code_.kernels.size());
+  }
+
+  Survey run() {
+    for (uint32_t entry = 0; entry < code_.entries.size(); ++entry) {
+      if (is_needed(code_.entries[entry])) explore(entry);
+    }
+    for (const auto& [place, box] : boxes_) {
+      const auto [kernel, parameter, offset] = place;
+      if (box) result_.tensor_maps[kernel].push_back({parameter, offset, box->bytes(), box});
+    }
+    world_.terms = symbolic::Terms(world_.terms.symbols());
+    return std::move(result_);
+  }
+
+ private:
+  /// Arguments to try, and how many runs in a row have been made to get past a failure.
+  struct Lead {
+    Assignment values;
+    int repairs = 0;
+    int refusals = 0;
+  };
+
+  bool is_needed(const Entry& entry) const {
+    if (entry.role == Role::kRoot || entry.role == Role::kConstructor) return true;
+    const bool is_new = !entered_.contains(entry.function) || entry.role == Role::kStandIn;
+    return is_new && (entry.role == Role::kCallback ||
+                      std::ranges::any_of(entry.kernels, [&](uint32_t kernel) { return !launched_by_.contains(kernel); }));
+  }
+
+  void explore(uint32_t entry) {
+    const size_t rivals = std::ranges::count_if(std::span(code_.entries).subspan(entry), [&](const Entry& other) { return other.role == code_.entries[entry].role; });
+    const uint64_t end = steps_ + std::max((kStepsOfUnit - std::min(steps_, kStepsOfUnit)) / rivals, steps_ < 2 * kStepsOfUnit ? kFewestStepsOfEntry : 0);
+    Ledger unchecked;
+    std::set<Assignment> tried;
+    for (leads_ = {{}}; !leads_.empty() && steps_ < end;) {
+      const Lead lead = std::move(leads_.front());
+      leads_.pop_front();
+      if (!tried.insert(lead.values).second) continue;
+      const Path path = interpret(world_, entry, lead.values);
+      steps_ += path.steps;
+      unchecked.add(path.unchecked);
+      entered_.insert(path.entered.begin(), path.entered.end());
+      for (const Launch& launch : path.launches) add_launch(entry, path, launch, lead.values, unchecked);
+      if (path.constructed) add_constructed(code_.entries[entry], *path.constructed);
+      follow_up(path, lead, end);
+    }
+    if (code_.entries[entry].role == Role::kConstructor) return;
+    const Function& function = code_.functions[code_.entries[entry].function];
+    if (steps_ >= end) {
+      unchecked.record(Approximation::kOtherLaunches, cat("the paths through '", function.name, "' that are past the budget launch like the others"), function.place);
+    }
+    for (const uint32_t kernel : code_.entries[entry].kernels) result_.unchecked[kernel].add(unchecked);
+  }
+
+  void add_launch(uint32_t entry, const Path& path, const Launch& launch, const Assignment& values, Ledger& unchecked) {
+    const Role role = code_.entries[entry].role;
+    const uint32_t first_entry = launched_by_.try_emplace(launch.kernel, entry).first->second;
+    if (role >= Role::kInner && first_entry != entry) return;
+    const auto ahead = std::span(path.conditions).first(launch.condition_count);
+    // Launches that differ in nothing, and are made for the same arguments, are one.
+    uint64_t with_conditions = digest(launch);
+    for (const Condition& condition : launch.occurrence == 0 ? ahead : ahead.first(0)) with_conditions = mixed(with_conditions, condition.truth);
+    const auto key = std::tuple(entry, launch.kernel, launch.context, launch.occurrence);
+    if (!sites_.contains(key)) {
+      if (!digests_.insert(with_conditions).second) return;
+      digests_.insert(digest(launch));
+      sites_[key] = result_.sites.size();
+      result_.sites.push_back({entry, launch.kernel, launch.context, launch.occurrence, launch.place});
+    }
+    Site& site = result_.sites[sites_[key]];
+    for (const Condition& condition : ahead) site.ways.insert(condition.way);
+    site.is_programmatic |= launch.is_programmatic;
+    site.is_certain |= role == Role::kRoot && std::ranges::all_of(ahead, [](const Condition& any) { return any.kind == Kind::kCheck || any.kind == Kind::kPin; });
+    if (!digests_.insert(mixed(digest(launch), sites_[key])).second) return;
+    if (site.examples.size() < kMostExamples) return site.examples.push_back(values);
+    unchecked.record(Approximation::kOtherLaunches, cat("the other ways to a launch behave like the first ", kMostExamples), site.place);
+  }
+
+  void add_constructed(const Entry& entry, const Contents& object) {
+    const auto read = [&](size_t offset, unsigned bytes) {
+      const std::optional<Word> word = object.read(entry.map_offset + offset, bytes, world_.terms, [](auto...) { return std::optional<Word>(); });
+      return word && word->term == symbolic::kNoTerm ? std::optional(word->low()) : std::nullopt;
+    };
+    const std::optional<TensorBox> box = isa::box_of_encoded(read);
+    const auto known = boxes_.try_emplace({entry.kernels.front(), entry.parameter, entry.object_offset + entry.map_offset}, box).first;
+    if (known->second != box) known->second.reset();
+  }
+
+  /// Adds a lead for each way that no run has gone, and one past the place where this run failed.
+  void follow_up(const Path& path, const Lead& lead, uint64_t end) {
+    for (const Condition& condition : path.conditions) {
+      if (condition.kind == Kind::kLookup) lookups_[looked_up(condition)].insert(condition.truth);
+      ways_[condition.way] = kMostTriesOfWay;
+    }
+    const size_t settled = path.launches.empty() ? 0 : path.launches.back().condition_count;
+    const auto last = std::find_if(path.conditions.rbegin(), path.conditions.rend() - settled, [](const Condition& any) { return any.kind == Kind::kChoice || any.kind == Kind::kRefusal; });
+    const bool has_failed = last != path.conditions.rend() - settled && (last->kind == Kind::kRefusal || (path.launches.empty() && !path.constructed));
+    if (has_failed) {
+      const bool is_refused = last->kind == Kind::kRefusal;
+      const Lead next{{}, lead.repairs + (is_refused ? 0 : 1), lead.refusals + 1};
+      if (next.repairs <= kMostRepairs && next.refusals <= kMostRefusals) {
+        if (const auto values = turn(path, &*last - path.conditions.data(), lead.values)) leads_.push_front({*values, next.repairs, next.refusals});
+        // The run that gets past the check makes the same choices.
+        if (is_refused && !leads_.empty() && leads_.front().refusals == next.refusals) return;
+      }
+    }
+    for (size_t index = 0; index < path.conditions.size() && steps_ < end; ++index) {
+      const Condition& condition = path.conditions[index];
+      if (condition.kind != Kind::kChoice && condition.kind != Kind::kLookup) continue;
+      if (ways_[condition.other_way()]++ >= kMostTriesOfWay) continue;
+      if (condition.kind == Kind::kLookup && lookups_[looked_up(condition)].size() >= kMostLookups) continue;
+      const std::optional<Assignment> values = turn(path, index, lead.values);
+      if (!values) continue;
+      ways_[condition.other_way()] = kMostTriesOfWay;
+      leads_.push_back({*values});
+    }
+  }
+
+  Term looked_up(const Condition& condition) const { return world_.terms[condition.truth].operands[0]; }
+
+  /// Arguments for which a decision goes the other way.
+  std::optional<Assignment> turn(const Path& path, size_t index, const Assignment& values) {
+    symbolic::Terms& terms = world_.terms;
+    const Condition& turned = path.conditions[index];
+    Word goal{0, terms.negation(turned.truth), 1};
+    if (turned.kind == Kind::kLookup) {
+      for (const Term other : lookups_[looked_up(turned)]) goal = terms.apply(symbolic::Op::kAnd, goal, {0, terms.negation(other), 1});
+    }
+    const auto query = [&](const auto& keeps) {
+      steps_ += kStepsOfQuery;
+      symbolic::Query made{.goal = goal.term, .start = values};
+      for (const Condition& earlier : std::span(path.conditions).first(index)) {
+        if (keeps(earlier)) made.conditions.push_back(earlier.truth);
+      }
+      return made;
+    };
+    // A loop that takes the logarithm of a size pins it to a narrow range, though any other would get here too.
+    const auto is_outside_loops = [](const Condition& any) { return any.kind == Kind::kCheck || (any.kind != Kind::kPin && !any.is_in_loop); };
+    if (auto near = solver_.guess(query([](const Condition& any) { return any.kind != Kind::kPin; }))) return near;
+    if (const symbolic::Solution solution = solver_.solve(query(is_outside_loops)); solution.answer == symbolic::Answer::kSatisfiable) return solution.values;
+    if (turned.kind != Kind::kRefusal) return std::nullopt;
+    return solver_.guess(query([](const Condition& any) { return any.kind == Kind::kCheck; }));
+  }
+
+  Survey result_;
+  World& world_;
+  const HostCode& code_;
+  symbolic::Solver solver_;
+  std::deque<Lead> leads_;
+  std::unordered_map<uint64_t, int> ways_;  ///< How often each has been tried for.
+  std::map<Term, std::set<Term>> lookups_;  ///< For each address, that it has each of the values seen.
+  std::set<FunctionId> entered_;
+  std::map<uint32_t, uint32_t> launched_by_;  ///< For each kernel, the first entry.
+  std::map<std::tuple<uint32_t, uint32_t, uint64_t, uint32_t>, size_t> sites_;
+  std::set<uint64_t> digests_;
+  std::map<std::tuple<uint32_t, uint32_t, uint32_t>, std::optional<TensorBox>> boxes_;
+  uint64_t steps_ = 0;
+};
+
+}  // namespace
+
+const Launch* Site::launch_in(const Path& path) const {
+  const auto found = std::ranges::find_if(path.launches, [&](const Launch& launch) {
+    return launch.kernel == kernel && launch.context == context && launch.occurrence == occurrence;
+  });
+  return found != path.launches.end() ? &*found : nullptr;
+}
+
+bool Site::requires_that(const Condition& condition) const {
+  return condition.kind == Kind::kCheck || (condition.kind == Kind::kChoice && !ways.contains(condition.other_way()));
+}
+
+Survey survey(World world) { return Surveyor(std::move(world)).run(); }
+
+}  // namespace warplint::launch

@@ -1,0 +1,9 @@
+#pragma once
+
+#include <cstdint>
+
+namespace warplint::symbolic {
+
+enum class Answer : uint8_t { kSatisfiable, kUnsatisfiable, kOutOfBudget };
+
+}  // namespace warplint::symbolic
