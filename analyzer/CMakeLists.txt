@@ -9,12 +9,13 @@ if(NOT WARPLINT_LLVM)
   return()
 endif()
 
-warplint_library(simulate simulate warplint_kernel warplint_machine)
-warplint_library(search search warplint_simulate)
 warplint_library(symbolic symbolic warplint_model warplint_z3)
-warplint_library(advise advise warplint_search warplint_symbolic nlohmann_json::nlohmann_json)
+warplint_library(launch launch warplint_kernel warplint_symbolic)
+warplint_library(simulate simulate warplint_launch warplint_machine)
+warplint_library(search search warplint_simulate)
+warplint_library(advise advise warplint_search nlohmann_json::nlohmann_json)
 warplint_library(explain explain warplint_advise warplint_report)
-warplint_library(frontend frontend warplint_isa warplint_llvm)
+warplint_library(frontend frontend warplint_launch warplint_llvm)
 target_compile_definitions(warplint_frontend PRIVATE
   WARPLINT_CLANG_PATH="${LLVM_TOOLS_BINARY_DIR}/clang++"
   WARPLINT_CLANG_ROOT="${LLVM_INSTALL_PREFIX}"

@@ -37,18 +37,31 @@ Job job_for(const InputFile& file, const Options& options, std::ostream& log) {
   return job;
 }
 
+Unit compile_with_nvcc(const Job& job) {
+  Unit unit = frontend::compile_with_nvcc(job);
+  const auto may_launch = [&](const std::string& file) {
+    if (file.starts_with(job.toolkit.root) || file.starts_with("/usr/include")) return false;
+    const std::string text = frontend::read_source(file);
+    return text.find("<<<") != std::string::npos || text.find("Launch") != std::string::npos;
+  };
+  // A kernel in a namespace may be one that the toolkit's headers launch.
+  if (std::ranges::any_of(unit.files, may_launch) || unit.ptx.find(".entry _ZN") != std::string::npos)
+    frontend::add_host_code(job, unit);
+  return unit;
+}
+
 Unit compile(const Job& job, Frontend choice, std::ostream& log) {
-  if (choice == Frontend::kNvcc) return frontend::compile_with_nvcc(job);
+  if (choice == Frontend::kNvcc) return compile_with_nvcc(job);
   try {
     return frontend::compile_with_clang(job, checks::source_checks());
   } catch (const InputError& clang_error) {
     if (choice == Frontend::kClang) throw;
     try {
-      Unit unit = frontend::compile_with_nvcc(job);
+      Unit unit = compile_with_nvcc(job);
       log << "warplint: Clang cannot compile '" << job.file << "'; using nvcc's PTX\n";
       unit.caveats.emplace_back(
-          "this file was analyzed from nvcc's PTX, without the source checks and without what the host code "
-          "says of launches: Clang cannot compile it (--frontend=clang shows why)");
+          "this file was analyzed from nvcc's PTX, without the source checks: Clang cannot compile it "
+          "(--frontend=clang shows why)");
       return unit;
     } catch (const InputError& nvcc_error) {
       throw InputError(cat(clang_error.what(), nvcc_error.what()));

@@ -1,5 +1,6 @@
 #include "analyzer/frontend/clang_arguments.h"
 
+#include "analyzer/frontend/host/core_models.h"
 #include "analyzer/frontend/instantiations.h"
 #include "analyzer/frontend/shim_headers.h"
 #include "analyzer/frontend/source_file_system.h"
@@ -10,20 +11,23 @@ namespace {
 
 /// Libraries test these macros to turn features on, and compile quietly to nothing without them.
 void define_as_nvcc(const Job& job, std::vector<std::string>& arguments) {
-  const unsigned architecture = job.target.version * 10;
   arguments.push_back(cat("-D__CUDACC_VER_MAJOR__=", job.toolkit.major));
   arguments.push_back(cat("-D__CUDACC_VER_MINOR__=", job.toolkit.minor));
   arguments.emplace_back("-D__CUDACC_VER_BUILD__=0");
   arguments.push_back("-D" + architecture_list(job));
   arguments.push_back(cat("-D__CUDA_API_VER_MAJOR__=", job.toolkit.major));
   arguments.push_back(cat("-D__CUDA_API_VER_MINOR__=", job.toolkit.minor));
-  if (job.target.suffix == "a") arguments.push_back(cat("-D__CUDA_ARCH_SPECIFIC__=", architecture));
-  if (!job.target.suffix.empty()) arguments.push_back(cat("-D__CUDA_ARCH_FAMILY_SPECIFIC__=", architecture));
-  if (job.target.suffix == "f") arguments.push_back(cat("-U__CUDA_ARCH_FEAT_SM", job.target.version, "_ALL"));
   if (job.options.relaxed_constexpr) arguments.emplace_back("-D__CUDACC_RELAXED_CONSTEXPR__");
   if (job.options.extended_lambda) arguments.emplace_back("-D__CUDACC_EXTENDED_LAMBDA__");
   if (job.options.relocatable) arguments.emplace_back("-D__CUDACC_RDC__");
   if (job.target.version >= 90) arguments.emplace_back("-D_CG_CLUSTER_INTRINSICS_AVAILABLE");
+}
+
+void define_architecture(const Target& target, std::vector<std::string>& arguments) {
+  const unsigned architecture = target.version * 10;
+  if (target.suffix == "a") arguments.push_back(cat("-D__CUDA_ARCH_SPECIFIC__=", architecture));
+  if (!target.suffix.empty()) arguments.push_back(cat("-D__CUDA_ARCH_FAMILY_SPECIFIC__=", architecture));
+  if (target.suffix == "f") arguments.push_back(cat("-U__CUDA_ARCH_FEAT_SM", target.version, "_ALL"));
 }
 
 /// Targets from sm_70 on lack the intrinsics without a mask. A check reports them, so they have to compile.
@@ -49,7 +53,7 @@ std::string architecture_list(const Job& job) {
   return macro;
 }
 
-std::vector<std::string> clang_arguments(const Job& job) {
+std::vector<std::string> clang_arguments(const Job& job, Side side) {
   Target known_to_clang = job.target;
   if (known_to_clang.suffix == "f") known_to_clang.suffix = "a";
 
@@ -58,7 +62,7 @@ std::vector<std::string> clang_arguments(const Job& job) {
       "-resource-dir=" + find_clang_resources(),
       "-xcuda",
       "--no-cuda-version-check",
-      "--cuda-device-only",
+      side == Side::kHost ? "--cuda-host-only" : "--cuda-device-only",
       "--cuda-gpu-arch=" + known_to_clang.name(),
       "--cuda-path=" + job.toolkit.root,
       "-std=" + job.options.standard,
@@ -83,6 +87,12 @@ std::vector<std::string> clang_arguments(const Job& job) {
   // CUDA's headers need it from 13.2 on, and the first releases of Clang 22 do not define it.
   arguments.emplace_back("-D_NV_RSQRT_SPECIFIER=");
   define_as_nvcc(job, arguments);
+  if (side == Side::kHost) {
+    // Without errno, the functions of <math.h> become intrinsics.
+    arguments.insert(arguments.end(), {"-fno-math-errno", "-include", cat(kShimFolder, '/', host::kCoreModels.name)});
+  } else {
+    define_architecture(job.target, arguments);
+  }
   define_legacy_intrinsics(arguments);
   std::ranges::copy(job.options.host_features, back_inserter(arguments));
   arguments.insert(arguments.end(), job.options.preprocessor.begin(), job.options.preprocessor.end());

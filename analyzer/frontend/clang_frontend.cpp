@@ -15,6 +15,7 @@
 #include <llvm/Support/Regex.h>
 
 #include "analyzer/frontend/clang_arguments.h"
+#include "analyzer/frontend/host/host_reader.h"
 #include "analyzer/frontend/source_file_system.h"
 #include "analyzer/frontend/token_repairs.h"
 #include "analyzer/frontend/unit_reader.h"
@@ -28,18 +29,19 @@ constexpr unsigned kMostErrorsShown = 5;
 /// One error hides others, in the templates that its statement would have instantiated.
 constexpr int kMostRepairRounds = 8;
 
+template <auto make_reader, typename AnyCompilation>
 class CompileAction : public clang::ASTFrontendAction {
  public:
-  explicit CompileAction(Compilation& compilation) : compilation_(compilation) {}
+  explicit CompileAction(AnyCompilation& compilation) : compilation_(compilation) {}
 
  protected:
   std::unique_ptr<clang::ASTConsumer> CreateASTConsumer(clang::CompilerInstance& compiler,
                                                         llvm::StringRef file) override {
-    return make_unit_reader(compiler, file, compilation_);
+    return make_reader(compiler, file, compilation_);
   }
 
  private:
-  Compilation& compilation_;
+  AnyCompilation& compilation_;
 };
 
 class KernelNameAction : public clang::PreprocessorFrontendAction {
@@ -123,7 +125,7 @@ void add_host_compiler(clang::CompilerInvocation& invocation) {
 }
 
 DiskAccesses run_clang(const Job& job, const Adaptations& adaptations, clang::FrontendAction& action, ErrorLog& log) {
-  const std::vector<std::string> arguments = clang_arguments(job);
+  const std::vector<std::string> arguments = clang_arguments(job, adaptations.side);
   std::vector<const char*> words;
   words.reserve(arguments.size());
   for (const std::string& argument : arguments) words.push_back(argument.c_str());
@@ -183,38 +185,79 @@ Unit completed(Unit unit, const Job& job, const DiskAccesses& accesses) {
   return unit;
 }
 
-Unit compile(const Job& job, std::span<const SourceCheck* const> checks) {
+/// Clang's crash is an error of the input, too.
+void run_safely(const Job& job, const std::function<void()>& work) {
+  std::optional<std::string> failure = cat("Clang crashed on '", job.file, "'\n");
+  llvm::CrashRecoveryContext::Enable();
+  llvm::CrashRecoveryContext().RunSafely([&] {
+    try {
+      work();
+      failure.reset();
+    } catch (const std::exception& error) {
+      failure = error.what();
+    }
+  });
+  llvm::CrashRecoveryContext::Disable();
+  if (failure) throw InputError(*failure);
+}
+
+void compile_host_side(const Job& job, Adaptations adaptations, Unit& unit) {
+  adaptations.side = Side::kHost;
+  bool makes_stand_ins = true;
+  for (int round = 0;; ++round) {
+    ErrorLog log;
+    host::HostCompilation compilation{job, makes_stand_ins};
+    CompileAction<host::make_host_reader, host::HostCompilation> action(compilation);
+    std::set<std::string> files = run_clang(job, adaptations, action, log).found;
+    if (compilation.code) {
+      unit.host = std::move(compilation.code);
+      files.insert(unit.files.begin(), unit.files.end());
+      return unit.files.assign(files.begin(), files.end());
+    }
+    if (round < kMostRepairRounds && log.adapt(adaptations)) continue;
+    if (!compilation.has_parsed || !std::exchange(makes_stand_ins, false)) throw InputError(log.text());
+  }
+}
+
+void add_host_code(const Job& job, const Adaptations& adaptations, Unit& unit) {
+  try {
+    run_safely(job, [&] { compile_host_side(job, adaptations, unit); });
+  } catch (const InputError& error) {
+    const llvm::SmallVector<llvm::StringRef> lines(llvm::split(error.what(), '\n'));
+    const auto* first = llvm::find_if(lines, [](llvm::StringRef line) { return line.contains("error: "); });
+    unit.host_obstacle = first != lines.end() ? *first : lines.front();
+  }
+}
+
+/// Gives the repairs that it took, if the unit has a host side.
+std::optional<Adaptations> compile_device_side(const Job& job, std::span<const SourceCheck* const> checks, Unit& unit) {
   Adaptations adaptations;
   for (int round = 0;; ++round) {
     ErrorLog log;
     Compilation compilation{.job = job, .checks = checks, .was_repaired = !adaptations.repaired.empty()};
-    CompileAction action(compilation);
+    CompileAction<make_unit_reader, Compilation> action(compilation);
     const DiskAccesses accesses = run_clang(job, adaptations, action, log);
     if (!compilation.module && round < kMostRepairRounds && log.adapt(adaptations)) continue;
     if (compilation.module && compilation.dropped_asserts.apply_to(adaptations.repaired)) continue;
     const std::string errors = compilation.module ? lower(compilation) : log.text();
-    if (compilation.module && errors.empty()) return completed(std::move(compilation.unit), job, accesses);
-    throw InputError(cat("Clang cannot compile '", job.file, "' for ", job.target.name(), ":\n", errors));
+    if (!compilation.module || !errors.empty())
+      throw InputError(cat("Clang cannot compile '", job.file, "' for ", job.target.name(), ":\n", errors));
+    unit = completed(std::move(compilation.unit), job, accesses);
+    return compilation.has_host_side ? std::optional(std::move(adaptations)) : std::nullopt;
   }
 }
 
 }  // namespace
 
 Unit compile_with_clang(const Job& job, std::span<const SourceCheck* const> checks) {
-  std::optional<Unit> unit;
-  std::string failure = cat("Clang crashed on '", job.file, "'\n");
-  llvm::CrashRecoveryContext::Enable();
-  llvm::CrashRecoveryContext().RunSafely([&] {
-    try {
-      unit = compile(job, checks);
-    } catch (const std::exception& error) {
-      failure = error.what();
-    }
-  });
-  llvm::CrashRecoveryContext::Disable();
-  if (!unit) throw InputError(failure);
-  return std::move(*unit);
+  Unit unit;
+  std::optional<Adaptations> adaptations;
+  run_safely(job, [&] { adaptations = compile_device_side(job, checks, unit); });
+  if (adaptations) add_host_code(job, *adaptations, unit);
+  return unit;
 }
+
+void add_host_code(const Job& job, Unit& unit) { add_host_code(job, {}, unit); }
 
 std::set<std::string> kernel_names_in(const Job& job) {
   std::set<std::string> names;
@@ -228,6 +271,10 @@ bool follow_includes(const Job& job) {
   ErrorLog log;
   clang::PreprocessOnlyAction action;
   const DiskAccesses accesses = run_clang(job, {.keeps_only_directives = true}, action, log);
+  // A header that only the host side includes may hold a launcher.
+  ErrorLog host_log;
+  clang::PreprocessOnlyAction host_action;
+  run_clang(job, {.side = Side::kHost, .keeps_only_directives = true}, host_action, host_log);
   return !accesses.found.empty() && !log.has_stopped();
 }
 

@@ -10,6 +10,8 @@
 
 namespace warplint::frontend {
 
+enum class Side : uint8_t { kDevice, kHost };
+
 /// One source file to compile for one target.
 struct Job {
   std::string file;  ///< Absolute.

@@ -4,6 +4,10 @@
 #include <llvm/Support/MemoryBuffer.h>
 
 #include "analyzer/frontend/files.h"
+#include "analyzer/frontend/host/core_models.h"
+#include "analyzer/frontend/host/cuda_models.h"
+#include "analyzer/frontend/host/stand_ins.h"
+#include "analyzer/frontend/host/torch_models.h"
 #include "analyzer/frontend/instantiations.h"
 #include "analyzer/frontend/own_files.h"
 #include "analyzer/frontend/shim_headers.h"
@@ -148,6 +152,9 @@ llvm::IntrusiveRefCntPtr<vfs::FileSystem> make_source_file_system(const Job& job
     shims->addFile(llvm::Twine(kShimFolder) + "/" + header.name, 0, llvm::MemoryBuffer::getMemBufferCopy(header.text));
   };
   for (const ShimHeader& header : {kPrelude, kAtomicsPrelude, kCutlassPlatformShim, kCurandShim}) add(header);
+  for (const ShimHeader& header : {host::kCoreModels, host::kCudaModels, host::kTorchModels, host::kStandIns})
+    add(header);
+  if (adaptations.side == Side::kHost) add(host::kStringShim);
   if (adaptations.keeps_asserts) add(kAssertShim);
   add({kInstantiatingFile, instantiating_source(job.instantiations)});
   const auto overlay = llvm::makeIntrusiveRefCnt<vfs::OverlayFileSystem>(

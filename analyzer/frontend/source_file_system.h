@@ -16,6 +16,7 @@ constexpr const char* kShimFolder = "/warplint-shims";
 
 /// How Clang's view of the disk differs from the disk.
 struct Adaptations {
+  Side side = Side::kDevice;
   bool keeps_asserts = true;
   bool keeps_only_directives = false;
   RepairedFiles repaired;

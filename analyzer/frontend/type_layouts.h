@@ -7,6 +7,10 @@
 
 #include "analyzer/model/layout.h"
 
+namespace clang {
+class FieldDecl;
+}
+
 namespace warplint::frontend {
 
 /// Copies type layouts out of the AST, each type once.
@@ -14,14 +18,16 @@ class TypeLayouts {
  public:
   explicit TypeLayouts(const clang::ASTContext& context) : context_(context) {}
 
-  std::shared_ptr<const TypeLayout> of(clang::QualType type);
+  /// It follows `depth` pointers in a row.
+  std::shared_ptr<const TypeLayout> of(clang::QualType type, unsigned depth = 0);
 
  private:
-  TypeLayout describe(clang::QualType type);
-  void add_members(const clang::RecordDecl& record, TypeLayout& layout);
+  TypeLayout describe(clang::QualType type, unsigned depth);
+  void add_members(const clang::RecordDecl& record, unsigned depth, TypeLayout& layout);
+  Variable member_for(const clang::FieldDecl& field, unsigned depth);
 
   const clang::ASTContext& context_;
-  std::map<const clang::Type*, std::shared_ptr<const TypeLayout>> known_;
+  std::map<std::pair<const clang::Type*, unsigned>, std::shared_ptr<const TypeLayout>> known_;
 };
 
 }  // namespace warplint::frontend

@@ -11,8 +11,8 @@
 #include "analyzer/frontend/assert_effects.h"
 #include "analyzer/frontend/ast_walk.h"
 #include "analyzer/frontend/diagnosed_repairs.h"
-#include "analyzer/frontend/host/launches.h"
-#include "analyzer/frontend/host/library_types.h"
+#include "analyzer/frontend/host/stand_ins.h"
+#include "analyzer/frontend/map_fields.h"
 #include "analyzer/frontend/own_files.h"
 #include "analyzer/frontend/shared_overlays.h"
 #include "analyzer/model/comments.h"
@@ -111,7 +111,6 @@ class UnitReader : public clang::MultiplexConsumer {
   void InitializeSema(clang::Sema& sema) override { sema_ = &sema; }
 
   bool HandleTopLevelDecl(clang::DeclGroupRef group) override {
-    if (Consumers.empty()) return true;
     for (clang::Decl* declaration : group) {
       if (compilation_.was_repaired) restore_shared_variables(*declaration);
       top_level_.push_back(declaration);
@@ -122,28 +121,22 @@ class UnitReader : public clang::MultiplexConsumer {
   void HandleTranslationUnit(clang::ASTContext& context) override {
     MultiplexConsumer::HandleTranslationUnit(context);
     if (context.getDiagnostics().hasErrorOccurred()) return;
-    // Reading launches instantiates host functions. They are not for the generator, and may fail to compile.
-    finished_ = std::move(Consumers.front());
-    Consumers.clear();
-    context.getDiagnostics().setSuppressAllDiagnostics(true);
-    sema_->TUScope = sema_->getCurScope();
-
     for (const clang::Decl* declaration : top_level_) read_declaration(*declaration);
-    const host::Launches launches(*sema_, top_level_);
     TypeLayouts layouts(context);
-    for (llvm::Function& function : *generator_.GetModule()) read_function(function, launches, layouts);
+    for (llvm::Function& function : *generator_.GetModule()) read_function(function, layouts);
     for (const llvm::GlobalVariable& global : generator_.GetModule()->globals()) read_variable(global, layouts);
     compilation_.module = generator_.ReleaseModule();
   }
 
  private:
-  void read_function(llvm::Function& generated, const host::Launches& launches, TypeLayouts& layouts) {
+  void read_function(llvm::Function& generated, TypeLayouts& layouts) {
     const llvm::StringRef symbol = generated.getName();
     const auto* function = dyn_cast_or_null<clang::FunctionDecl>(generator_.GetDeclForMangledName(symbol));
     if (function == nullptr || !function->hasBody(function)) return;
     Unit& unit = compilation_.unit;
     if (function->hasAttr<clang::CUDAGlobalAttr>() && compilation_.job.wants_kernel(symbol.str())) {
-      unit.kernels[symbol.str()] = read_kernel(*function, launches, layouts);
+      unit.kernels[symbol.str()] = read_kernel(*function, layouts);
+      compilation_.has_host_side |= function->isReferenced() || host::has_stand_in(*function);
       restore_attributes(*function, generated);
     }
     drop_asserts_with_effects(*function, sema_->getPreprocessor(), compilation_.dropped_asserts);
@@ -158,8 +151,7 @@ class UnitReader : public clang::MultiplexConsumer {
     }
   }
 
-  KernelFacts read_kernel(const clang::FunctionDecl& kernel, const host::Launches& launches,
-                          TypeLayouts& layouts) const {
+  KernelFacts read_kernel(const clang::FunctionDecl& kernel, TypeLayouts& layouts) const {
     const clang::ASTContext& context = kernel.getASTContext();
     KernelFacts facts;
     facts.declared = place_of(kernel.getLocation(), context);
@@ -172,9 +164,10 @@ class UnitReader : public clang::MultiplexConsumer {
     }
     facts.launches = uses_.lookup(kernel.getCanonicalDecl());
     facts.dynamic_shared = find_shared_overlays(kernel, layouts);
-    facts.launch = launches.of(kernel, facts.unchecked);
-    if (const std::optional<Dim3> cluster = declared_cluster(kernel)) facts.launch.cluster = cluster;
-    host::add_facts_from_types(kernel, *sema_, facts.launch);
+    facts.launch.cluster = declared_cluster(kernel);
+    for (const MapField& map : map_fields_of(kernel)) {
+      if (map.bytes != 0) facts.launch.tensor_maps.push_back({map.parameter, map.offset, map.bytes});
+    }
 
     const clang::Stmt* body = kernel.getBody();
     const clang::SourceLocation begin = sources.getExpansionLoc(body->getBeginLoc());
@@ -216,7 +209,6 @@ class UnitReader : public clang::MultiplexConsumer {
   Compilation& compilation_;
   OwnFiles own_files_;
   clang::CodeGenerator& generator_;
-  std::unique_ptr<clang::ASTConsumer> finished_;  ///< Owns the generator once it gets no more declarations.
   clang::Sema* sema_ = nullptr;
   std::vector<const clang::Decl*> top_level_;
   std::vector<clang::SourceRange> skipped_;

@@ -22,6 +22,7 @@ struct Compilation {
   const Job& job;
   std::span<const SourceCheck* const> checks;
   bool was_repaired = false;
+  bool has_host_side = false;  ///< Host code may say how a kernel is launched.
   llvm::LLVMContext context;
   std::unique_ptr<llvm::Module> module;  ///< Null after an error.
   Backend backend;

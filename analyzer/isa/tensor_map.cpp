@@ -25,6 +25,28 @@ std::optional<TensorBox> box_of(const TensorMap& map) {
   return TensorBox{static_cast<uint32_t>(rows), row_bytes, stored_bytes, map.swizzle.bytes, map.swizzle.atom_bytes};
 }
 
+std::optional<TensorBox> box_of_encoded(const MapReader& read) {
+  using Map = EncodedTensorMap;
+  // By CUtensorMapDataType and CUtensorMapSwizzle.
+  constexpr std::array<uint32_t, 16> kElementBits{8, 16, 32, 32, 64, 64, 16, 32, 64, 16, 32, 32, 32, 4, 4, 6};
+  constexpr size_t kFirstPaddedType = 14;
+  constexpr std::array<Swizzle, 7> kSwizzles{{{}, {32}, {64}, {128}, {128, 32}, {128, 32}, {128, 64}}};
+  if (read(offsetof(Map, mark), sizeof(Map::mark)) != Map::kMark || read(offsetof(Map, interleave), 1) != 0)
+    return std::nullopt;
+  const uint64_t type = read(offsetof(Map, data_type), 1).value_or(UINT64_MAX);
+  const uint64_t swizzle = read(offsetof(Map, swizzle), 1).value_or(UINT64_MAX);
+  const uint64_t rank = read(offsetof(Map, rank), 1).value_or(UINT64_MAX);
+  if (type >= kElementBits.size() || swizzle >= kSwizzles.size() || rank > Map::kMostAxes) return std::nullopt;
+  TensorMap map{
+      .element_bits = kElementBits[type], .is_padded = type >= kFirstPaddedType, .swizzle = kSwizzles[swizzle]};
+  const bool is_tiled = read(offsetof(Map, is_tiled), 1) == 1;
+  for (size_t axis = 0; axis < rank; ++axis) {
+    map.box.push_back(read(offsetof(Map, box) + (axis * sizeof(uint16_t)), sizeof(uint16_t)).value_or(0));
+    if (is_tiled) map.element_strides.push_back(read(offsetof(Map, element_strides) + axis, 1).value_or(0));
+  }
+  return box_of(map);
+}
+
 TensorBox copied_box(TensorBox box, TensorMode mode, uint32_t halo) {
   constexpr uint32_t kFixedPixels = 128;
   halo &= UINT16_MAX;

@@ -1,6 +1,7 @@
 // What a copy through a tensor map moves, and where that lies in shared memory.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -19,6 +20,35 @@ struct TensorMap {
   std::vector<uint32_t> element_strides;
   Swizzle swizzle;
 };
+
+/// How warplint's model of the driver fills a CUtensorMap. The driver's own layout is not published.
+struct EncodedTensorMap {
+  static constexpr uint32_t kMark = 0x70616d74;
+  static constexpr size_t kMostAxes = 5;
+
+  uint64_t address;
+  uint64_t unused;
+  uint32_t mark;
+  uint8_t is_tiled;
+  // These are the driver's arguments, and have its numbers.
+  uint8_t data_type;
+  uint8_t rank;
+  uint8_t interleave;
+  uint8_t swizzle;
+  uint8_t promotion;
+  uint8_t fill;
+  std::array<uint8_t, kMostAxes> element_strides;
+  std::array<uint64_t, kMostAxes - 1> strides;
+  std::array<uint32_t, kMostAxes> extents;
+  std::array<uint16_t, kMostAxes> box;
+  std::array<uint8_t, 34> padding;
+};
+static_assert(sizeof(EncodedTensorMap) == 128);
+
+/// Gives some bytes of a map, if they are known.
+using MapReader = std::function<std::optional<uint64_t>(size_t offset, unsigned bytes)>;
+/// Nothing unless the bytes are those of an EncodedTensorMap without interleave.
+std::optional<TensorBox> box_of_encoded(const MapReader& read);
 
 /// Nothing for a map that the driver refuses.
 std::optional<TensorBox> box_of(const TensorMap& map);

@@ -82,14 +82,6 @@ struct TensorMapSize {
   bool operator==(const TensorMapSize&) const = default;
 };
 
-/// A scalar among the parameters whose value follows from its type, such as the bytes that a stage expects.
-struct FixedField {
-  uint32_t parameter = 0;
-  uint32_t offset = 0;
-  uint32_t size = 0;
-  uint64_t value = 0;
-};
-
 /// What is known of how a kernel is launched. The rest is inferred or searched.
 struct LaunchFacts {
   std::optional<Dim3> block;
@@ -99,9 +91,9 @@ struct LaunchFacts {
   std::optional<uint32_t> dynamic_shared_bytes;
   bool is_programmatic = false;  ///< It may start before the kernel ahead of it in the stream has ended.
   std::vector<TensorMapSize> tensor_maps;
-  std::vector<FixedField> fixed_fields;
   std::vector<DeclaredParameter> parameters;
-  std::vector<Argument> arguments;  ///< Those of a recorded launch, or none.
+  std::vector<std::string> assumptions;  ///< Conditions in C's syntax that all inputs meet.
+  std::vector<Argument> arguments;       ///< Those of a recorded launch, or none.
 };
 
 }  // namespace warplint

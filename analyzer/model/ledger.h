@@ -25,11 +25,13 @@ enum class Approximation : uint8_t {
   kAlwaysTraps,
   kHiddenFailure,
   kUnreachedProtocol,
+  kUndecidedSite,
   // Assumptions that the user can replace with a fact.
   kBlock,
   kCluster,
   kRegisterBound,
   kOtherLaunches,
+  kHostCode,
   kTensorMap,
   kCopySize,
   kSharedSize,

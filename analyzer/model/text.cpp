@@ -31,6 +31,10 @@ std::string lanes_text(uint32_t mask) {
   return numbered("lane", lanes);
 }
 
+std::string short_text(const SourcePlace& place) {
+  return cat(place.file.substr(place.file.rfind('/') + 1), ':', place.line);
+}
+
 std::string join(const std::vector<std::string>& parts, std::string_view separator) {
   std::string text;
   for (size_t i = 0; i < parts.size(); ++i) text.append(i == 0 ? "" : separator).append(parts[i]);

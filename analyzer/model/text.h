@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "analyzer/model/source.h"
+
 namespace warplint {
 
 template <typename... Parts>
@@ -28,6 +30,9 @@ std::string numbered(std::string_view noun, const std::set<unsigned>& numbers);
 
 /// "lane 0", "lanes 16-31".
 std::string lanes_text(uint32_t mask);
+
+/// "gemm.cu:12".
+std::string short_text(const SourcePlace& place);
 
 std::string join(const std::vector<std::string>& parts, std::string_view separator);
 

@@ -8,10 +8,13 @@
 #include "analyzer/model/finding.h"
 #include "analyzer/model/launch.h"
 #include "analyzer/model/layout.h"
-#include "analyzer/model/ledger.h"
 #include "analyzer/model/source.h"
 
 namespace warplint {
+
+namespace launch {
+struct HostCode;
+}
 
 /// What the source says about a kernel and PTX does not.
 struct KernelFacts {
@@ -21,7 +24,6 @@ struct KernelFacts {
   std::vector<Variable> parameters;
   std::vector<Variable> dynamic_shared;  ///< The types that the kernel lays over its dynamic shared memory.
   LaunchFacts launch;
-  Ledger unchecked;  ///< What the front end approximated.
   bool empty_as_written = false;
   bool has_skipped_code = false;  ///< The preprocessor left out a part of the body.
 };
@@ -42,6 +44,8 @@ struct Unit {
   std::vector<InlineChain> locations;          ///< If not empty, a `.loc` line is an index into this.
   std::map<std::string, KernelFacts> kernels;  ///< By symbol.
   std::map<std::string, Variable> shared_variables;  ///< By symbol.
+  std::shared_ptr<const launch::HostCode> host;      ///< Null if no host code says anything of a kernel.
+  std::string host_obstacle;                         ///< Why the host code could not be read.
   std::vector<Finding> source_findings;
   std::vector<UnusedTemplate> unused_templates;  ///< Only those of the project's own files.
   /// From each use of a macro to the lines of its definition, if that is in a file with comments that suppress

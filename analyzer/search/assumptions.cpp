@@ -62,7 +62,6 @@ void add_at(const Subject& subject, Approximation kind, Pc pc, Ledger& ledger) {
 void add_from_form(const Judge& judge, Ledger& ledger) {
   const Subject& subject = judge.subject();
   const kernel::Kernel& kernel = subject.kernel();
-  ledger.add(subject.facts().unchecked);
   for (const std::string& caveat : subject.unit().caveats) ledger.record(kNoSyntaxTree, caveat);
   if (subject.unit().locations.empty())
     ledger.record(kNoSyntaxTree, "only its PTX was read, so the source is free of what the checks on source find");

@@ -1,7 +1,6 @@
 #include "analyzer/search/subject.h"
 
 #include <algorithm>
-#include <filesystem>
 
 #include "analyzer/kernel/sites.h"
 #include "analyzer/model/text.h"
@@ -18,10 +17,7 @@ SourcePlace Subject::place_of(kernel::Pc pc) const {
   return chain.empty() ? place() : chain[kernel::user_frame(kernel_, pc, unit_.library_folders)];
 }
 
-std::string Subject::short_place_of(kernel::Pc pc) const {
-  const SourcePlace place = place_of(pc);
-  return cat(std::filesystem::path(place.file).filename().string(), ':', place.line);
-}
+std::string Subject::short_place_of(kernel::Pc pc) const { return short_text(place_of(pc)); }
 
 void Subject::locate(kernel::Pc pc, Finding& finding) const {
   finding.place = place_of(pc);

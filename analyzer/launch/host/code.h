@@ -59,8 +59,8 @@ struct Operation {
   bool is_in_loop = false;
   bool leaves_if = false;  ///< The truth for which a branch leaves its loop.
   Slot result = kNone;
-  std::array<Slot, 3> inputs{};        ///< Slot 0 holds 0.
-  std::array<uint32_t, 2> targets{};   ///< Of a jump the first; of a branch, by its truth.
+  std::array<Slot, 3> inputs{};       ///< Slot 0 holds 0.
+  std::array<uint32_t, 2> targets{};  ///< Of a jump the first; of a branch, by its truth.
   uint32_t index = kNone;  ///< Of the call, or of the loop that it enters, repeats or may leave; the slots returned.
 };
 
@@ -93,14 +93,14 @@ struct Parameter {
   bool is_in_memory = false;  ///< Its one slot has its address.
 };
 
-/// What the models of libraries are built from. frontend/host/models.h declares each.
+/// What the models of libraries are built from. frontend/host/core_models.h declares each.
 enum class Primitive : uint8_t {
-  kNothing,
   kCopy,
   kFill,
   kAllocate,
   kAllocateOnDevice,
   kIsKnown,
+  kVaries,
   kProperty,
   kPointerProperty,
   kTarget,
@@ -142,6 +142,7 @@ struct Global {
 };
 
 struct KernelStub {
+  std::string name;
   std::string symbol;
   FunctionId function = 0;
   std::vector<Variable> parameters;

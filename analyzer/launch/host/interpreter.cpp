@@ -31,8 +31,9 @@ class Interpreter {
       run_.frames.push_back({&root});
       const std::vector<Word> arguments = arguments_of(root);
       run_.frames.pop_back();
-      start(run_.entry.function, arguments, false);
-      if (run_.entry.role == Entry::Role::kConstructor) run_.path.constructed = run_.find(object_at(arguments.front().low()))->contents;
+      const bool constructs = run_.entry.role == Entry::Role::kConstructor;
+      start(run_.entry.function, arguments, constructs);
+      if (constructs) run_.path.constructed = run_.find(object_at(arguments.front().low()))->contents;
     } catch (const EndOfRun&) {  // NOLINT(bugprone-empty-catch): the path has all there is to say.
     }
     return std::move(run_.path);
@@ -97,10 +98,15 @@ class Interpreter {
           slots[operation.result] = terms_.resize(first, operation.width, operation.op == Op::kSignExtend);
           break;
         case Kind::kInvent:
-          slots[operation.result] = run_.invent(mixed(run_.frames.back().context, pc), cat("a value in ", function.name), {0, operation.width, operation.is_pointer});
+          slots[operation.result] =
+              run_.invent(mixed(run_.frames.back().context, pc), cat("a value in ", function.name),
+                          {0, operation.width, operation.is_pointer});
           break;
         case Kind::kAllocate:
-          slots[operation.result] = constant(run_.allocate(Object::Kind::kStack, first.term == symbolic::kNoTerm ? first.low() : Contents::kLargestSize), 64);
+          slots[operation.result] =
+              constant(run_.allocate(Object::Kind::kStack,
+                                     first.term == symbolic::kNoTerm ? first.low() : Contents::kLargestSize),
+                       64);
           break;
         case Kind::kLoad:
           slots[operation.result] = run_.load(first, operation.width, operation.is_pointer);
@@ -143,7 +149,8 @@ class Interpreter {
   Word compute(const Operation& operation, uint32_t pc, const Word& a, const Word& b, const Word& c) {
     if (operation.op == Op::kExtract) return terms_.extract(a, b.low(), operation.width);
     const bool divides = operation.op >= Op::kDivide && operation.op <= Op::kSignedRemainder;
-    if (divides && !run_.decide(terms_.is_nonzero(b), pc, b.value != 0 ? Condition::Kind::kCheck : Condition::Kind::kRefusal))
+    if (divides &&
+        !run_.decide(terms_.is_nonzero(b), pc, b.value != 0 ? Condition::Kind::kCheck : Condition::Kind::kRefusal))
       throw EndOfRun();
     return terms_.apply(operation.op, operation.width, a, b, c);
   }
@@ -170,7 +177,9 @@ class Interpreter {
     const uint64_t address = slots[call.callee].low();
     const ObjectId id = object_at(address);
     const Function* callee = id < run_.code.functions.size() ? &run_.code.functions[id] : nullptr;
-    run_.pin(slots[call.callee], callee != nullptr ? Condition::Kind::kLookup : address == 0 ? Condition::Kind::kRefusal : Condition::Kind::kPin);
+    run_.pin(slots[call.callee], callee != nullptr ? Condition::Kind::kLookup
+                                 : address == 0    ? Condition::Kind::kRefusal
+                                                   : Condition::Kind::kPin);
     if (address == 0) throw EndOfRun();
     if (callee != nullptr && !callee->code.empty()) {
       execute(id, frame, arguments);
@@ -199,13 +208,15 @@ class Interpreter {
     if (rounds.is_cut) return;
     const uint64_t spent = counted_steps() - rounds.counted_steps_at_entry;
     const bool launches = run_.path.launches.size() > rounds.launches_at_entry;
-    if (++rounds.count < (launches ? kFewestRoundsOfLaunches : kFewestRounds) || (spent < kStepsOfLoop && !launches && !cut_loops_.contains(&loop)))
+    if (++rounds.count < (launches ? kFewestRoundsOfLaunches : kFewestRounds) ||
+        (spent < kStepsOfLoop && !launches && !cut_loops_.contains(&loop)))
       return;
     rounds = {.is_cut = true};
     cut_loops_.insert(&loop);
     steps_of_cut_loops_ += spent;
     if (launches) return;
-    run_.path.unchecked.record(Approximation::kHostCode, cat("the long loop at ", where(), " ends, and leaves any values"), loop.place);
+    run_.path.unchecked.record(Approximation::kHostCode,
+                               cat("the long loop at ", where(), " ends, and leaves any values"), loop.place);
     forget_results(loop, round_start, slots, cat("result of the loop at ", where()));
   }
 
@@ -218,7 +229,9 @@ class Interpreter {
       Object& object = *run_.find(id);
       const uint64_t own_key = mixed(~key, ++count);
       if (object.kind != Object::Kind::kStack || object.contents.cells().size() > kMostCellsOfStruct) {
-        run_.forget(object, 0, object.size, run_.world.outside.object(own_key, [&] { return Outside::Object{.name = name, .is_pointee = true}; }));
+        run_.forget(object, 0, object.size, run_.world.outside.object(own_key, [&] {
+          return Outside::Object{.name = name, .is_pointee = true};
+        }));
         continue;
       }
       for (Cell cell : std::vector(object.contents.cells())) {

@@ -17,6 +17,7 @@ constexpr unsigned kMisalignmentBits = 3;
 bool is_scalar(const TypeLayout& type) { return type.kind != Kind::kRecord && type.kind != Kind::kArray; }
 
 std::string name_of(const Outside::Object& object, int64_t element, const std::string& path) {
+  if (object.name == "this" && path.starts_with('.')) return path.substr(1);
   if (!object.is_pointee && element == 0) return object.name + path;
   return element == 0 && path.starts_with('.') ? cat(object.name, "->", path.substr(1))
                                                : cat(object.name, '[', element, ']', path);
@@ -36,7 +37,8 @@ Symbol symbol_for(const TypeLayout& type) {
     symbol.type = Symbol::Type::kFloat;
     symbol.initial = compute(Op::kRealFromSigned, symbol.width, 8, 1, 0, 0);
   } else if (type.enumerators) {
-    symbol.initial = symbolic::truncated(std::clamp<int64_t>(0, type.enumerators->first, type.enumerators->second), symbol.width);
+    symbol.initial =
+        symbolic::truncated(std::clamp<int64_t>(0, type.enumerators->first, type.enumerators->second), symbol.width);
   }
   return symbol;
 }
@@ -67,7 +69,8 @@ Outside::Fields Outside::add_field(ObjectId id, int64_t offset, unsigned bytes, 
   if (!leaf) {
     // A bit field or padding ends where the next member starts.
     for (uint32_t size = field.size; size-- > 1;) {
-      if (field_at(id, offset + size) || (stride != 0 && leaf_at({"", 0, owner.type}, within + size, 0))) field.size = size;
+      if (field_at(id, offset + size) || (stride != 0 && leaf_at({"", 0, owner.type}, within + size, 0)))
+        field.size = size;
     }
   }
 
@@ -80,9 +83,8 @@ Outside::Fields Outside::add_field(ObjectId id, int64_t offset, unsigned bytes, 
     field.element_size = type.pointee && type.pointee->size != 0 ? type.pointee->size : sizeof(uint32_t);
     if (type.range_start != 0) symbol.name = symbol.name.substr(0, symbol.name.find("._M_")) + ".size()";
     if (type.range_start == 0) {
-      field.pointee = object(mixed(id, start), [&] {
-        return Object{symbol.name, type.pointee, owner.source, !type.is_reference};
-      });
+      field.pointee =
+          object(mixed(id, start), [&] { return Object{symbol.name, type.pointee, owner.source, !type.is_reference}; });
     }
   }
   if (fields().size() >= kMostFields && type.kind == Kind::kInteger && fields().rbegin()->second.pointee == kNone) {

@@ -47,7 +47,7 @@ void take_memory(Run& run, Launch& launch) {
     if (!is_written[id] || object->written_at == 0) continue;
     if (!is_as_left) object->before_kernel = {launch.kernel, std::move(object->contents)};
     object->contents = Contents::of_outside(run.world.outside.object(run.fresh_key(), [&] {
-      return Outside::Object{.name = cat("result of ", run.code.functions[run.code.kernels[launch.kernel].function].name), .is_pointee = true};
+      return Outside::Object{.name = cat("result of ", run.code.kernels[launch.kernel].name), .is_pointee = true};
     }));
   }
 }
@@ -58,7 +58,8 @@ void add_launch(Run& run, Arguments arguments) {
   launch.occurrence = std::ranges::count(run.path.launches, launch.context, &Launch::context);
   if (launch.kernel == kNone) return;
   if (launch.occurrence == kMostOccurrences) {
-    return run.path.unchecked.record(Approximation::kOtherLaunches, cat("launches in a loop behave like its first ", kMostOccurrences), launch.place);
+    return run.path.unchecked.record(Approximation::kOtherLaunches,
+                                     cat("launches in a loop behave like its first ", kMostOccurrences), launch.place);
   }
   uint64_t next = arguments[2].low() - sizeof(uint64_t);
   const auto take = [&] { return run.load(next += sizeof(uint64_t), 64); };
@@ -98,7 +99,9 @@ void encode_tensor_map(Run& run, Arguments arguments) {
   put(offsetof(Map, fill), 1, arguments[12]);
   const uint64_t rank = std::min<uint64_t>(run.pin(arguments[3]), Map::kMostAxes);
   for (uint64_t axis = 0; axis < rank; ++axis) {
-    const auto element = [&](size_t array, unsigned size) { return run.load(run.pin(arguments[array]) + (axis * size), 8 * size); };
+    const auto element = [&](size_t array, unsigned size) {
+      return run.load(run.pin(arguments[array]) + (axis * size), 8 * size);
+    };
     put(offsetof(Map, extents) + (axis * 4), 4, element(5, 8));
     if (axis + 1 < rank) put(offsetof(Map, strides) + (axis * 8), 8, element(6, 8));
     put(offsetof(Map, box) + (axis * 2), 2, element(7, 4));
@@ -111,8 +114,10 @@ Word property(Run& run, Arguments arguments, bool is_pointer) {
   const uint64_t owner = run.pin(arguments[0]);
   const auto index = static_cast<int64_t>(run.pin(arguments[2]));
   const ObjectId object = run.world.outside.object(mixed(mixed(owner, arguments[1].low()), index), [&] {
-    const Outside::Object of = run.world.outside.has(object_at(owner)) ? run.world.outside[object_at(owner)] : Outside::Object{"object"};
-    Outside::Object made{cat(of.name, '.', run.text_at(arguments[1].low()), '(', index >= 0 ? cat(index) : "", ')'), nullptr, of.source};
+    const Outside::Object of =
+        run.world.outside.has(object_at(owner)) ? run.world.outside[object_at(owner)] : Outside::Object{"object"};
+    Outside::Object made{cat(of.name, '.', run.text_at(arguments[1].low()), '(', index >= 0 ? cat(index) : "", ')'),
+                         nullptr, of.source};
     if (is_pointer) return made;
     TypeLayout number{.size = sizeof(uint64_t)};
     if (arguments[4].value != 0) number.enumerators = {0, arguments[4].low()};
@@ -148,8 +153,6 @@ bool is_known(Run& run, const Word& address) {
 
 Word call_primitive(Run& run, Primitive primitive, Arguments arguments) {
   switch (primitive) {
-    case Primitive::kNothing:
-      break;
     case Primitive::kCopy:
       run.copy(arguments[0], arguments[1], run.pin(arguments[2]));
       break;
@@ -160,11 +163,14 @@ Word call_primitive(Run& run, Primitive primitive, Arguments arguments) {
     case Primitive::kAllocate:
       return constant(run.allocate(Object::Kind::kHeap, Contents::kLargestSize), 64);
     case Primitive::kAllocateOnDevice:
-      return constant(address_of(run.world.outside.object(run.fresh_key(), [] {
-        return Outside::Object{.name = "device memory", .is_pointee = true};
-      })), 64);
+      return constant(
+          address_of(run.world.outside.object(
+              run.fresh_key(), [] { return Outside::Object{.name = "device memory", .is_pointee = true}; })),
+          64);
     case Primitive::kIsKnown:
       return constant(is_known(run, arguments[0]) ? 1 : 0, 1);
+    case Primitive::kVaries:
+      return constant(arguments[0].term != symbolic::kNoTerm ? 1 : 0, 1);
     case Primitive::kProperty:
     case Primitive::kPointerProperty:
       return property(run, arguments, primitive == Primitive::kPointerProperty);
@@ -183,10 +189,11 @@ Word call_primitive(Run& run, Primitive primitive, Arguments arguments) {
       add_launch(run, arguments);
       break;
     case Primitive::kOrder:
-      run.path.orderings.push_back({static_cast<Ordering::Kind>(arguments[0].low()), arguments[1], arguments[2], arguments[3], run.path.launches.size()});
+      run.path.orderings.push_back({static_cast<Ordering::Kind>(arguments[0].low()), arguments[1], arguments[2],
+                                    arguments[3], run.path.launches.size()});
       break;
   }
-  return arguments.empty() ? Word{} : arguments.front();
+  return {};
 }
 
 }  // namespace warplint::launch
