@@ -35,7 +35,13 @@ class RoleFinder {
         find_offset_table(step);
       }
     }
+    find_written_tables();
     return std::move(roles_);
+  }
+
+  std::optional<Field> only_field_in(Register reg) const {
+    const Fields fields = fields_in(reg);
+    return fields.size() == 1 ? std::optional(fields.front()) : std::nullopt;
   }
 
  private:
@@ -270,6 +276,22 @@ class RoleFinder {
     return entries;
   }
 
+  void find_written_tables() {
+    std::vector<Register> addresses;
+    for (const Instruction& step : kernel_.code) {
+      if (step.accesses_memory() && (step.op != Op::kLoad || step.has(Flag::kStrong)) && data_.is_global(step))
+        addresses.push_back(step.inputs.front());
+      if (step.sync == SyncOp::kBulkStore) addresses.push_back(step.input(Role::kDestination));
+    }
+    const std::vector<bool> parts =
+        data_.spread_backward(addresses, [&](Pc pc) { return is_arithmetic(kernel_.code[pc].op); });
+    for (Register reg = 0; reg < parts.size(); ++reg) {
+      for (const Field& field : parts[reg] ? fields_in(reg) : Fields{}) {
+        if (field.size == sizeof(uint64_t)) roles_.written_tables.insert(field);
+      }
+    }
+  }
+
   void find_offset_table(const Instruction& relation) {
     if (constant_in(relation.inputs[0]) || constant_in(relation.inputs[1])) return;
     const auto left = entries_in(relation.inputs[0]);
@@ -288,6 +310,10 @@ class RoleFinder {
 
 ParameterRoles find_parameter_roles(const Kernel& kernel, const DataFlow& data) {
   return RoleFinder(kernel, data).run();
+}
+
+std::optional<Field> field_in(const Kernel& kernel, const DataFlow& data, Register reg) {
+  return RoleFinder(kernel, data).only_field_in(reg);
 }
 
 }  // namespace warplint::kernel

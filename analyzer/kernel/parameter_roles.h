@@ -45,8 +45,12 @@ struct ParameterRoles {
   std::set<Field> shift_amounts;
   /// Pointers to tables whose entries are subtracted from or compared with each other, as offsets are.
   std::set<Field> offset_tables;
+  std::set<Field> written_tables;  ///< Pointers through which the kernel stores, or expects others to.
 };
 
 ParameterRoles find_parameter_roles(const Kernel& kernel, const DataFlow& data);
+
+/// The parameter or field that a register always holds.
+std::optional<Field> field_in(const Kernel& kernel, const DataFlow& data, Register reg);
 
 }  // namespace warplint::kernel

@@ -65,4 +65,18 @@ std::optional<Word> Launcher::read(const Contents& contents, int64_t offset, uns
   return contents.read(offset, bytes, world_.terms, std::ref(from_outside));
 }
 
+std::vector<uint64_t> Launcher::addresses_in(const Word& pointer) const {
+  std::vector<uint64_t> addresses{pointer.low()};
+  for (const symbolic::Term part : world_.terms.closure({&pointer.term, 1})) {
+    if (world_.terms[part].op == symbolic::Op::kConstant) addresses.push_back(world_.terms[part].value);
+  }
+  std::erase_if(addresses, [](uint64_t address) { return object_at(address) == kNone; });
+  return addresses;
+}
+
+std::string Launcher::name_of(ObjectId object) const {
+  const bool is_given = world_.outside.has(object) && world_.outside[object].source != symbolic::Symbol::Source::kInvented;
+  return is_given ? world_.outside[object].name : "";
+}
+
 }  // namespace warplint::launch

@@ -24,6 +24,7 @@ class Launcher {
   const std::vector<const Site*>& sites() const { return sites_; }
   const HostCode& code() const { return *world_.code; }
   symbolic::Terms& terms() { return world_.terms; }
+  const symbolic::Terms& terms() const { return world_.terms; }
   symbolic::Solver& solver() { return solver_; }
   Entry::Role role_of(uint32_t site) const { return code().entries[sites_[site]->entry].role; }
 
@@ -36,6 +37,11 @@ class Launcher {
 
   /// Nothing where the host passes bytes on, or leaves them, without ever having looked at them.
   std::optional<Word> read(const Contents& contents, int64_t offset, unsigned bytes);
+
+  /// The addresses that a pointer is made from, whichever values the symbols have.
+  std::vector<uint64_t> addresses_in(const Word& pointer) const;
+  /// Empty unless the launcher is given the object.
+  std::string name_of(ObjectId object) const;
 
  private:
   const Survey* survey_;

@@ -13,10 +13,10 @@ namespace warplint {
 
 using InputId = uint32_t;
 
-/// Something that a kernel reads and that warplint has to invent.
+/// Something that a kernel or its launcher reads, and that the search has to choose.
 struct Input {
   enum class Kind : uint8_t {
-    kScalar,         ///< A scalar argument.
+    kScalar,         ///< A scalar argument of the kernel or of its launcher.
     kField,          ///< A field of an argument that the host computed.
     kTable,          ///< The global memory behind one pointer. Its value is a TableFill.
     kGridSize,       ///< In clusters, along one axis.
@@ -34,7 +34,7 @@ struct Input {
   Kind kind = Kind::kScalar;
   Type type = Type::kInteger;
   std::string name;
-  uint64_t position = 0;  ///< An address among the parameters, a region of global memory, or an axis.
+  uint64_t position = 0;  ///< An address among the parameters, a region of global memory, an axis, or a symbol.
   uint32_t size = sizeof(uint32_t);
   uint64_t initial = 1;
   std::optional<Range> range;      ///< The values that the user allows.
@@ -42,6 +42,8 @@ struct Input {
   uint64_t multiple_of = 1;
   bool is_declared = false;  ///< It has one value, and is not searched.
   bool is_implied = false;   ///< The source gave that value, not the user.
+  bool is_of_launcher = false;
+  bool is_free = false;  ///< A launch can have any value of it that the host code lets through.
   bool is_divisor = false;
   bool is_per_thread = false;  ///< The lanes of a warp read different elements of this table.
 };
@@ -72,12 +74,32 @@ struct Steering {
   auto operator<=>(const Steering&) const = default;
 };
 
+/// A launch that host code makes.
+struct HostRun {
+  uint32_t site = 0;
+  uint32_t path = 0;  ///< It follows from the values of the inputs.
+
+  auto operator<=>(const HostRun&) const = default;
+};
+
+/// An element of a table that differs from the table's fill.
+struct Element {
+  uint32_t size = 0;
+  uint64_t value = 0;
+
+  auto operator<=>(const Element&) const = default;
+};
+
 struct Scenario {
   Dim3 block = kUnitDim;
   Dim3 cluster = kUnitDim;
-  std::map<InputId, uint64_t> values;  ///< Those that differ from the initial ones.
-  bool tries_fail_first = false;       ///< A try on an mbarrier fails once, wherever it may.
-  std::optional<uint8_t> made_up;      ///< Stands for every value that is not simulated, in place of a hash.
+  std::optional<HostRun> host;
+  std::optional<uint32_t> dynamic_shared_bytes;
+  std::map<InputId, uint64_t> values;    ///< Those that differ from the initial ones.
+  std::map<uint64_t, Element> elements;  ///< By address.
+  bool tries_fail_first = false;         ///< A try on an mbarrier fails once, wherever it may.
+  bool skips_rounds = false;             ///< Those of loops whose state repeats.
+  std::optional<uint8_t> made_up;        ///< Stands for every value that is not simulated, in place of a hash.
   std::optional<Steering> steering;
 
   auto operator<=>(const Scenario&) const = default;

@@ -34,7 +34,7 @@ AccessLog::AccessLog(RunState& its_run, Warp& its_warp, machine::EventId its_eve
 Basis AccessLog::basis_of(kernel::Register reg) const {
   const Origin& origin = warp.registers[reg].origin;
   if (origin.has(Origin::Mark::kOpaque)) return Basis::kMadeUp;
-  return origin.inputs() == 0 ? Basis::kFixed : origin.has(Origin::Mark::kData) ? Basis::kData : Basis::kArguments;
+  return !origin.is_invented() ? Basis::kFixed : origin.has(Origin::Mark::kData) ? Basis::kData : Basis::kArguments;
 }
 
 machine::Access& AccessLog::begin(machine::Agent agent, bool writes, kernel::Register address) {

@@ -75,8 +75,8 @@ void add_sized(AccessLog& log, uint32_t address, unsigned lane, uint32_t alignme
   const uint32_t bytes = log.warp.registers[size][lane];
   log.require_alignment(address, alignment);
   if (bytes % alignment != 0) log.reject(size, Rule::kWholeSize, bytes, alignment);
+  log.run.record.memory_inputs |= log.warp.registers[size].origin;
   if (log.basis_of(size) != machine::Basis::kFixed) {
-    log.run.record.memory_inputs |= log.warp.registers[size].origin;
     log.access().extent = Extent::kFromInputs;
     log.approximate(Approximation::kAddressRange);
   }
@@ -226,6 +226,8 @@ void log_tensor_map_fence(AccessLog& log) { name_tensor_map(log, Role::kSecondSo
 void log_tensor_map_copy(AccessLog& log) {
   const unsigned lane = first_lane(log.lanes);
   name_tensor_map(log, Role::kDestination, lane);
+  log.run.copy_map(window_of(kernel::Space::kShared) | log.own_address(Role::kSource, lane),
+                   log.warp.operand(log.instruction, Role::kDestination, lane));
   log.require_same_in_all_lanes(Role::kSource);
   log.begin(Agent::kThread, false, log.instruction.input(Role::kSource));
   add_sized(log, log.own_address(Role::kSource, lane), lane, kTensorAlignment, {});

@@ -13,10 +13,7 @@ constexpr uint16_t kMostTermsOfInstruction = 256;
 
 }  // namespace
 
-InputTape::InputTape() {
-  terms_.reserve(kMostTerms);
-  terms_.push_back({.is_fixed = true});
-}
+InputTape::InputTape() { terms_.push_back({.is_fixed = true}); }
 
 bool InputTape::has_room(kernel::Pc pc) const {
   return terms_.size() < kMostTerms && (pc >= terms_at_.size() || terms_at_[pc] < kMostTermsOfInstruction);

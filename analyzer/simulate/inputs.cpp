@@ -8,6 +8,8 @@
 #include "analyzer/model/text.h"
 #include "analyzer/simulate/arithmetic.h"
 #include "analyzer/simulate/bits.h"
+#include "analyzer/simulate/declared_values.h"
+#include "analyzer/simulate/admission.h"
 
 namespace warplint::simulate {
 namespace {
@@ -30,58 +32,19 @@ Input::Type type_of(TypeLayout::Kind kind) {
   }
 }
 
-uint64_t float_bits(double value, uint32_t size) {
-  return size == sizeof(double) ? std::bit_cast<uint64_t>(value) : std::bit_cast<uint32_t>(static_cast<float>(value));
-}
-
-uint64_t parse_value(const DeclaredParameter& parameter, const std::string& text, const Input& input) {
-  if (text == "true" || text == "false") return text == "true" ? 1 : 0;
-  char* end = nullptr;
-  errno = 0;
-  const bool is_float = input.type == Input::Type::kFloat || text.find('.') != std::string::npos;
-  const int base = text.starts_with("0x") ? 16 : 10;
-  const uint64_t value =
-      is_float ? float_bits(std::strtod(text.c_str(), &end), input.size) : std::strtoull(text.c_str(), &end, base);
-  const unsigned bits = input.size * 8;
-  const bool fits = low_bits(value, bits) == value || sign_extended(value, bits) == static_cast<int64_t>(value);
-  if (text.empty() || *end != '\0' || errno != 0 || !fits) {
-    throw InputError(cat("--param ", parameter.name, ": '", text, "' is no number of ", counted(input.size, "byte")));
-  }
-  return low_bits(value, bits);
-}
-
-Input::Range parse_range(const DeclaredParameter& parameter, size_t dots, const Input& input) {
-  const auto end = [&](const std::string& text) {
-    const uint64_t value = parse_value(parameter, text, input);
-    return text.starts_with('-') ? sign_extended(value, input.size * 8) : static_cast<int64_t>(value);
-  };
-  const std::string low = parameter.value.substr(0, dots);
-  const std::string high = parameter.value.substr(dots + 2);
-  if (input.type != Input::Type::kInteger || (low + high).find('.') != std::string::npos)
-    throw InputError(cat("--param ", parameter.name, ": only an integer can have a range"));
-  const Input::Range range{end(low), end(high)};
-  if (range.low > range.high)
-    throw InputError(cat("--param ", parameter.name, ": the range '", parameter.value, "' is empty"));
-  return range;
-}
-
-uint64_t nearest_allowed(const Input& input, uint64_t value) {
-  const unsigned bits = input.size * 8;
-  value = low_bits(value, bits);
-  if (input.is_divisor) value = std::max<int64_t>(sign_extended(value, bits), 1);
-  if (value % input.multiple_of != 0) value = low_bits(value + input.multiple_of - (value % input.multiple_of), bits);
-  if (!input.range) return value;
-  const int64_t number = input.range->low < 0 ? sign_extended(value, bits) : static_cast<int64_t>(value);
-  return low_bits(std::clamp(number, input.range->low, input.range->high), bits);
-}
-
 }  // namespace
 
-InputCatalog::InputCatalog(const kernel::Kernel& kernel, std::vector<Variable> parameters)
-    : kernel_(kernel), parameters_(std::move(parameters)) {
+InputCatalog::InputCatalog(const kernel::Kernel& kernel, std::vector<Variable> parameters, const HostKernel& host)
+    : kernel_(kernel),
+      parameters_(std::move(parameters)),
+      host_(std::make_unique<HostLaunches>(kernel, host)),
+      symbols_(std::make_unique<InputSymbols>(*this, *host_)),
+      admission_(std::make_unique<Admission>(*this)) {
   // A compiler may drop an empty parameter, and then the names no longer line up.
   if (parameters_.size() != kernel.parameters.size()) parameters_.clear();
 }
+
+InputCatalog::~InputCatalog() = default;
 
 InputId InputCatalog::add(Input input) {
   inputs_.push_back(std::move(input));
@@ -156,15 +119,30 @@ void InputCatalog::declare(const std::vector<Argument>& arguments) {
   }
 }
 
-void InputCatalog::declare(const TensorMapSize& map) {
+void InputCatalog::declare(const TensorMapSize& map, Speaker speaker) {
   if (map.parameter < kernel_.parameters.size() && map.offset < kernel_.parameters[map.parameter].size)
-    tensor_maps_.emplace(kernel_.parameters[map.parameter].address + map.offset, map);
+    tensor_maps_.try_emplace({speaker, kernel_.parameters[map.parameter].address + map.offset}, map);
 }
 
-const TensorMapSize* InputCatalog::tensor_map(uint64_t address) const {
+const TensorMapSize* InputCatalog::tensor_map(uint64_t address, Speaker speaker) const {
   if (space_of(address) != kernel::Space::kParameter) return nullptr;
-  const auto found = tensor_maps_.find(low_bits(address, 32));
+  const auto found = tensor_maps_.find({speaker, low_bits(address, 32)});
   return found != tensor_maps_.end() ? &found->second : nullptr;
+}
+
+std::optional<symbolic::Word> InputCatalog::from_host(const Scenario& scenario, uint64_t address, uint32_t size) {
+  if (!scenario.host) return std::nullopt;
+  if (space_of(address) == kernel::Space::kParameter) {
+    const auto above = overridden_.lower_bound(low_bits(address, 32) + size);
+    if (above != overridden_.begin() && std::prev(above)->second > low_bits(address, 32)) return std::nullopt;
+  }
+  return host_->read(*scenario.host, address, size);
+}
+
+bool InputCatalog::is_written(const Scenario& scenario, uint64_t region) {
+  return scenario.host && std::ranges::any_of(host_->pointers_to(*scenario.host, region), [&](uint64_t pointer) {
+           return roles_.written_tables.contains({pointer, sizeof(uint64_t)});
+         });
 }
 
 const std::vector<uint8_t>* InputCatalog::known_contents(uint64_t region) const {
@@ -183,9 +161,11 @@ std::vector<Argument> InputCatalog::arguments(const Scenario& scenario) {
           !parameter.is_aggregate && parameter.size == sizeof(uint64_t) && parameters_.empty();
       const InputId id = parameter_at(parameter.address + offset, 1, looks_like_pointer);
       const uint64_t start = inputs_[id].position - parameter.address;
-      const uint64_t bits = value(id, scenario);
+      const std::optional<symbolic::Word> known =
+          from_host(scenario, window_of(kernel::Space::kParameter) | inputs_[id].position, inputs_[id].size);
+      const uint64_t bits = known ? symbols_->evaluate(*known, scenario).low() : value(id, scenario);
       if (inputs_[id].type == Input::Type::kPointer && bits != 0) {
-        argument.pointers[start].rest = TableFill::decode(value(table(bits >> kernel::kRegionShift), scenario));
+        argument.pointers[start].rest = TableFill::decode(value(table(bits >> kernel::kRegionShift, scenario), scenario));
       }
       for (; offset < std::min(start + inputs_[id].size, parameter.size); ++offset)
         argument.bytes[offset] = bits >> 8 * (offset - start);
@@ -194,20 +174,31 @@ std::vector<Argument> InputCatalog::arguments(const Scenario& scenario) {
   return all;
 }
 
-InputId InputCatalog::table(uint64_t region) {
-  // Addresses that no pointer input explains all share one table.
-  const bool has_pointer = region >= kFirstPointerRegion && region - kFirstPointerRegion < inputs_.size();
-  const bool has_variable = region >= 1 && region <= kernel_.globals.size();
-  if (!has_pointer && !has_variable) region = 0;
-  const auto [entry, is_new] = by_position_.try_emplace({Input::Kind::kTable, region});
-  if (is_new) {
-    const std::string owner = has_pointer    ? inputs_[region - kFirstPointerRegion].name
-                              : has_variable ? kernel_.globals[region - 1].symbol
-                                             : "global memory";
-    entry->second =
-        add({.kind = Input::Kind::kTable, .name = owner + "[i]", .position = region, .size = sizeof(uint64_t)});
+std::string InputCatalog::name_of_region(uint64_t region, const std::optional<kernel::Field>& pointer) {
+  if (region - 1 < kernel_.globals.size()) return kernel_.globals[region - 1].symbol;
+  if (std::string name = host_->name_of(region); !name.empty()) return name;
+  return pointer ? inputs_[parameter_at(pointer->address, pointer->size, true)].name : "global memory";
+}
+
+InputId InputCatalog::table(uint64_t region, const Scenario& scenario) {
+  if (const auto known = by_position_.find({Input::Kind::kTable, region}); known != by_position_.end())
+    return known->second;
+  std::optional<kernel::Field> pointer;
+  const bool is_of_host = scenario.host && launch::object_at(kernel::region_base(region)) != kernel::kNone;
+  if (region - kFirstPointerRegion < inputs_.size()) {
+    pointer = {inputs_[region - kFirstPointerRegion].position, sizeof(uint64_t)};
+  } else if (is_of_host && !host_->pointers_to(*scenario.host, region).empty()) {
+    pointer = {*host_->pointers_to(*scenario.host, region).begin(), sizeof(uint64_t)};
+  } else if (region > kernel_.globals.size()) {
+    // Addresses that no pointer input explains all share one table.
+    return by_position_[{Input::Kind::kTable, region}] = table(0, scenario);
   }
-  return entry->second;
+  const InputId id = add({.kind = Input::Kind::kTable,
+                          .name = name_of_region(region, pointer) + "[i]",
+                          .position = region,
+                          .size = sizeof(uint64_t)});
+  if (pointer && roles_.offset_tables.contains(*pointer)) offset_tables_.insert(id);
+  return by_position_[{Input::Kind::kTable, region}] = id;
 }
 
 InputId InputCatalog::launch(Input::Kind kind, unsigned axis) {
@@ -220,6 +211,8 @@ InputId InputCatalog::launch(Input::Kind kind, unsigned axis) {
   } else {
     input.name = cat(kind == Input::Kind::kGridSize ? "gridDim." : "blockIdx.", "xyz"[axis]);
     input.initial = kind == Input::Kind::kGridSize ? 1 : 0;
+    input.is_free = host_->are_real();
+    input.is_declared = input.is_implied = kind == Input::Kind::kGridSize && host_->are_real();
   }
   return entry->second = add(std::move(input));
 }
@@ -243,33 +236,18 @@ std::optional<uint64_t> InputCatalog::address_named(const std::string& name) con
   return std::nullopt;
 }
 
-bool InputCatalog::declare(const DeclaredParameter& parameter) {
-  const std::optional<uint64_t> address = address_named(parameter.name);
-  if (!address) return false;
-  Input& input = inputs_[parameter_at(*address, sizeof(uint32_t), false)];
-  if (parameter.value.ends_with('n') && input.type == Input::Type::kInteger) {
-    input.multiple_of = parse_value(parameter, parameter.value.substr(0, parameter.value.size() - 1), input);
-    if (input.multiple_of == 0) throw InputError(cat("--param ", parameter.name, ": only 0 is a multiple of 0"));
-    input.initial = input.multiple_of;
-    return true;
-  }
-  const size_t dots = parameter.value.find("..");
-  input.is_declared = dots == std::string::npos;
-  input.range = input.is_declared ? std::nullopt : std::optional(parse_range(parameter, dots, input));
-  input.initial = input.is_declared ? parse_value(parameter, parameter.value, input) : nearest_allowed(input, 1);
-  return true;
+std::optional<InputId> InputCatalog::parameter_named(const std::string& name) {
+  const std::optional<uint64_t> address = address_named(name);
+  return address ? std::optional(parameter_at(*address, sizeof(uint32_t), false)) : std::nullopt;
 }
 
-void InputCatalog::take_from_source(const LaunchFacts& source) {
-  if (parameters_.empty()) return;
-  for (const TensorMapSize& map : source.tensor_maps) declare(map);
-  for (const FixedField& field : source.fixed_fields) {
-    Input& input = inputs_[parameter_at(kernel_.parameters[field.parameter].address + field.offset, field.size, false)];
-    if (input.is_declared || input.range) continue;
-    input.initial = field.value;
-    input.is_declared = true;
-    input.is_implied = true;
-  }
+bool InputCatalog::declare(const DeclaredParameter& parameter) {
+  const std::optional<InputId> id = parameter_named(parameter.name);
+  if (!id) return false;
+  Input& input = inputs_[*id];
+  declare_value(parameter, input);
+  overridden_[input.position] = input.position + input.size;
+  return true;
 }
 
 void InputCatalog::take_divider(const kernel::Divider& divider) {
@@ -288,7 +266,7 @@ void InputCatalog::take_divider(const kernel::Divider& divider) {
 }
 
 void InputCatalog::take_from_code(const kernel::ParameterRoles& roles) {
-  offset_tables_ = roles.offset_tables;
+  roles_ = roles;
   for (const kernel::Divider& divider : roles.dividers) take_divider(divider);
   for (const kernel::Field& field : roles.divisors) {
     Input& divisor = inputs_[parameter_at(field.address, field.size, false)];
@@ -301,37 +279,69 @@ void InputCatalog::take_from_code(const kernel::ParameterRoles& roles) {
   }
 }
 
-bool InputCatalog::holds_offsets(InputId table) const {
-  const uint64_t pointer = inputs_[table].position - kFirstPointerRegion;
-  return inputs_[table].kind == Input::Kind::kTable && pointer < inputs_.size() &&
-         offset_tables_.contains({inputs_[pointer].position, inputs_[pointer].size});
-}
-
 void InputCatalog::declare_grid(const Dim3& clusters) {
   for (unsigned axis = 0; axis < clusters.size(); ++axis) {
     Input& input = inputs_[launch(Input::Kind::kGridSize, axis)];
     input.initial = clusters[axis];
     input.is_declared = true;
+    input.is_implied = false;
   }
 }
 
-uint64_t InputCatalog::value(InputId id, const Scenario& scenario) const {
-  if (const std::optional<InputId> divisor = inputs_[id].follows) {
-    const auto& [divider, part] = followers_.at(id);
-    return low_bits(divider.value_of(part, std::max<uint64_t>(value(*divisor, scenario), 1)), inputs_[id].size * 8);
-  }
+std::optional<symbolic::Word> InputCatalog::host_grid(const Scenario& scenario, unsigned axis) const {
+  const auto count = by_position_.find({Input::Kind::kGridSize, axis});
+  const bool is_overridden = count != by_position_.end() && !inputs_[count->second].is_implied;
+  if (!scenario.host || !host_->are_real() || is_overridden) return std::nullopt;
+  symbolic::Terms& terms = symbols_->terms();
+  const symbolic::Word blocks = symbols_->evaluate(host_->launch(*scenario.host).grid[axis], scenario);
+  return terms.apply(symbolic::Op::kDivide, terms.resize(blocks, 32), symbolic::constant(scenario.cluster[axis], 32));
+}
+
+uint64_t InputCatalog::chosen_value(InputId id, const Scenario& scenario) const {
   const auto found = scenario.values.find(id);
   return found != scenario.values.end() ? found->second : inputs_[id].initial;
 }
 
-Scenario InputCatalog::with(Scenario scenario, InputId id, uint64_t value) const {
-  value = nearest_allowed(inputs_[id], powers_of_two_.contains(id) ? std::bit_floor(value) : value);
-  if (value == inputs_[id].initial) {
+uint64_t InputCatalog::value(InputId id, const Scenario& scenario) const {
+  const Input& input = inputs_[id];
+  if (input.follows) {
+    const auto& [divider, part] = followers_.at(id);
+    return low_bits(divider.value_of(part, std::max<uint64_t>(value(*input.follows, scenario), 1)), input.size * 8);
+  }
+  const uint64_t chosen = chosen_value(id, scenario);
+  if (input.kind != Input::Kind::kGridSize && (input.kind != Input::Kind::kClusterIndex || chosen == 0)) return chosen;
+  std::optional<uint64_t> clusters;
+  if (const std::optional<symbolic::Word> grid = host_grid(scenario, input.position)) {
+    clusters = std::max<uint64_t>(grid->low(), 1);
+  } else if (const auto count = by_position_.find({Input::Kind::kGridSize, input.position});
+             count != by_position_.end() && inputs_[count->second].is_declared) {
+    clusters = inputs_[count->second].initial;
+  }
+  return !clusters ? chosen : input.kind == Input::Kind::kGridSize ? *clusters : std::min(chosen, *clusters - 1);
+}
+
+void InputCatalog::choose(InputId id, uint64_t value, Scenario& scenario) const {
+  const Input& input = inputs_[id];
+  value = nearest_allowed(input, powers_of_two_.contains(id) ? std::bit_floor(value) : value);
+  if (input.kind == Input::Kind::kGridSize) value = std::max<uint64_t>(value, 1);
+  if (input.is_of_launcher) {
+    const symbolic::Symbol& symbol = symbols_->terms().symbols()[input.position];
+    if (symbol.range) value = std::clamp(sign_extended(value, symbol.width), symbol.range->first, symbol.range->second);
+    value = low_bits(symbol.width == 1 && value != 0 ? 1 : value, symbol.width);
+  }
+  if (value == input.initial) {
     scenario.values.erase(id);
   } else {
     scenario.values[id] = value;
   }
-  return scenario;
+}
+
+Scenario InputCatalog::with(const Scenario& scenario, InputId id, uint64_t value) const {
+  Scenario changed = scenario;
+  choose(id, value, changed);
+  if (changed == scenario) return changed;
+  if (inputs_[id].kind == Input::Kind::kClusterIndex) choose(id, this->value(id, changed), changed);
+  return admission_->admit(std::move(changed), id).value_or(scenario);
 }
 
 }  // namespace warplint::simulate

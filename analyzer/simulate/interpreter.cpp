@@ -21,12 +21,12 @@ using kernel::Pc;
 constexpr unsigned kTimeSlice = 4096;
 
 /// Whether a real run need not have this operand. The search chooses arguments so that waits and stages vary, but it
-/// cannot know which count, size or mask a host passes.
+/// cannot know which count, size or mask a host passes that it has not seen.
 bool is_made_up(const Instruction& instruction, kernel::Role role, const Origin& origin) {
   using kernel::Role;
   const bool is_amount = role == Role::kBytes || role == Role::kMask || role == Role::kShape ||
                          (role == Role::kCount && instruction.sync != kernel::SyncOp::kMbarrierWait);
-  return role != Role::kValue && (origin.has(Origin::Mark::kOpaque) || (is_amount && origin.inputs() != 0));
+  return role != Role::kValue && (origin.has(Origin::Mark::kOpaque) || (is_amount && origin.is_invented()));
 }
 
 }  // namespace

@@ -107,6 +107,8 @@ bool LoadStoreUnit::execute(Warp& warp, Group& group, LaneMask lanes) {
     atomic(warp, step, lanes, addresses);
   } else {
     store(warp, access, lanes, addresses);
+    if (step.stored_parameter && run_.program.edits_tensor_maps)
+      run_.copy_map(window_of(Space::kParameter) | *step.stored_parameter, first);
   }
   if (event != machine::kNoEvent && access.op != Op::kStore) {
     AccessLog log(run_, warp, event);

@@ -20,7 +20,8 @@ using machine::EventId;
 
 machine::Transfer bytes_operand(const Warp& warp, const Instruction& instruction, EventId event, unsigned lane) {
   const WarpRegister& bytes = warp.registers[instruction.input(Role::kBytes)];
-  return {event, static_cast<uint32_t>(bytes[lane]), bytes.origin.inputs() | (bytes.origin.is_arbitrary() ? 1 : 0)};
+  const uint64_t invented = bytes.origin.is_invented() ? bytes.origin.inputs() : 0;
+  return {event, static_cast<uint32_t>(bytes[lane]), invented | (bytes.origin.is_arbitrary() ? 1 : 0)};
 }
 
 LaneMask releasing_lanes(const Warp& warp, const Instruction& arrival, LaneMask lanes) {

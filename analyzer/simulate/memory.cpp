@@ -2,6 +2,7 @@
 
 #include "analyzer/simulate/arithmetic.h"
 #include "analyzer/simulate/bits.h"
+#include "analyzer/isa/tensor_map.h"
 
 namespace warplint::simulate {
 namespace {
@@ -14,8 +15,47 @@ constexpr uint64_t kIndirectAlignment = 1 << 20;
 
 Value Memory::input(InputId id) {
   const InputId source = inputs_[id].follows.value_or(id);
+  const Input& input = inputs_[source];
+  Value value{inputs_.value(id, scenario_)};
   inputs_read_ |= Origin::of(source);
-  return {inputs_.value(id, scenario_), inputs_[source].is_declared ? Origin() : Origin::of(source)};
+  if (!input.is_declared) value.origin = Origin::of(source);
+  if (!input.is_declared && !input.is_free) value.origin |= Origin::of(Origin::Mark::kInvented);
+  if (input.kind != Input::Kind::kGridSize && input.kind != Input::Kind::kClusterIndex) return value;
+  if (const std::optional<symbolic::Word> grid = inputs_.host_grid(scenario_, input.position)) {
+    const Origin& of_grid = inputs_.symbols().origin_of(grid->term);
+    if (input.kind == Input::Kind::kGridSize) value.origin |= of_grid;
+    if (input.kind == Input::Kind::kGridSize || scenario_.values.contains(id)) inputs_read_ |= of_grid;
+  }
+  return value;
+}
+
+std::optional<Value> Memory::from_host(uint64_t address, uint32_t size) {
+  if (!scenario_.host) return std::nullopt;
+  const auto [entry, is_new] = host_values_.try_emplace({address, size});
+  if (is_new) {
+    if (const std::optional<symbolic::Word> word = inputs_.from_host(scenario_, address, size))
+      entry->second = {inputs_.symbols().evaluate(*word, scenario_).low(), inputs_.symbols().origin_of(word->term)};
+  }
+  if (entry->second) inputs_read_ |= entry->second->origin;
+  return entry->second;
+}
+
+const std::optional<TensorMapSize>& Memory::tensor_map(uint64_t address) {
+  const auto [entry, is_new] = tensor_maps_.try_emplace(address);
+  if (is_new) entry->second = find_tensor_map(address);
+  return entry->second;
+}
+
+std::optional<TensorMapSize> Memory::find_tensor_map(uint64_t address) {
+  using Speaker = InputCatalog::Speaker;
+  if (const TensorMapSize* declared = inputs_.tensor_map(address, Speaker::kUser)) return *declared;
+  const std::optional<TensorBox> box = isa::box_of_encoded([&](size_t offset, unsigned bytes) {
+    const std::optional<Value> value = from_host(address + offset, bytes);
+    return value ? std::optional(value->bits) : std::nullopt;
+  });
+  if (box) return TensorMapSize{.bytes = box->bytes(), .box = box};
+  const TensorMapSize* typed = inputs_.tensor_map(address, Speaker::kSource);
+  return typed != nullptr ? std::optional(*typed) : std::nullopt;
 }
 
 Value Memory::read(uint64_t address, uint32_t size, Use use) {
@@ -94,11 +134,14 @@ Value Memory::invent(uint64_t address, uint32_t size, Use use) {
 }
 
 Value Memory::read_parameter(uint64_t address, uint32_t size, Use use) {
+  constexpr uint64_t kWindow = window_of(kernel::Space::kParameter);
+  if (const std::optional<Value> whole = from_host(kWindow | address, size)) return *whole;
   Value value;
   for (uint32_t done = 0; done < size;) {
     const uint32_t wanted = use.is_packed && !use.is_pointer ? sizeof(uint32_t) : size - done;
     const InputId id = inputs_.parameter_at(address + done, wanted, use.is_pointer);
-    const Value field = input(id);
+    const std::optional<Value> passed = from_host(kWindow | inputs_[id].position, inputs_[id].size);
+    const Value field = passed ? *passed : input(id);
     const uint32_t skipped = address + done - inputs_[id].position;
     value.bits |= field.bits >> 8 * skipped << 8 * done;
     value.origin |= field.origin;
@@ -111,19 +154,24 @@ Value Memory::read_parameter(uint64_t address, uint32_t size, Use use) {
 Value Memory::read_global(uint64_t address, uint32_t size, Use use) {
   const uint64_t region = address >> kernel::kRegionShift;
   const uint64_t offset = address - kernel::region_base(region);
+  if (scenario_.host && (use.is_first_value || !inputs_.is_written(scenario_, region))) {
+    if (const std::optional<Value> value = from_host(address, size)) return *value;
+  }
   if (const std::vector<uint8_t>* known = inputs_.known_contents(region); known != nullptr && offset < known->size()) {
     Value value;
     for (uint32_t i = 0; i < size && offset + i < known->size(); ++i)
       value.bits |= uint64_t{(*known)[offset + i]} << 8 * i;
     if (!use.is_pointer) return value;
   }
-  const InputId table = inputs_.table(region);
+  const InputId table = inputs_.table(region, scenario_);
   if (use.is_per_thread) inputs_.mark_per_thread(table);
   const Value source = input(table);
   const Origin origin = source.origin | Origin::of(Origin::Mark::kData);
   if (use.is_pointer)
     return {kernel::region_base(kIndirectRegion) + (low_bits(scramble(0, address), 16) * kIndirectAlignment), origin};
 
+  if (const auto own = scenario_.elements.find(address); own != scenario_.elements.end() && own->second.size == size)
+    return {own->second.value, origin};
   const TableFill fill = TableFill::decode(source.bits);
   const auto element = [&](uint64_t index) -> uint64_t {
     switch (fill.shape) {

@@ -20,6 +20,7 @@ class Memory {
     bool is_pointer = false;
     bool is_packed = false;
     bool is_per_thread = false;
+    bool is_first_value = false;  ///< The reader itself keeps track of what the kernel writes there.
   };
 
   Value read(uint64_t address, uint32_t size, Use use);
@@ -34,6 +35,8 @@ class Memory {
 
   /// The value of an input, whose origin is empty if the user declared it.
   Value input(InputId id);
+  /// What is known of the tensor map at a generic address.
+  const std::optional<TensorMapSize>& tensor_map(uint64_t address);
   const Origin& inputs_read() const { return inputs_read_; }
   size_t bytes() const { return pages_.size() * sizeof(Page); }
 
@@ -46,12 +49,16 @@ class Memory {
   };
 
   Value invent(uint64_t address, uint32_t size, Use use);
+  std::optional<Value> from_host(uint64_t address, uint32_t size);
+  std::optional<TensorMapSize> find_tensor_map(uint64_t address);
   Value read_parameter(uint64_t address, uint32_t size, Use use);
   Value read_global(uint64_t address, uint32_t size, Use use);
 
   InputCatalog& inputs_;
   const Scenario& scenario_;
   std::unordered_map<uint64_t, Page> pages_;
+  std::map<std::pair<uint64_t, uint32_t>, std::optional<Value>> host_values_;  ///< By address and size.
+  std::map<uint64_t, std::optional<TensorMapSize>> tensor_maps_;
   Origin inputs_read_;
 };
 

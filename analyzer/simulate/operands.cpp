@@ -32,9 +32,10 @@ Deliveries::Deliveries(const RunState& run, const Warp& warp, const kernel::Inst
   }
 }
 
-TensorCopy tensor_copy(const RunState& run, const Warp& warp, const kernel::Instruction& copy, unsigned lane) {
-  const TensorMapSize* map = run.inputs.tensor_map(warp.operand(copy, Role::kSecondSource, lane));
-  if (map == nullptr) return {};
+TensorCopy tensor_copy(RunState& run, const Warp& warp, const kernel::Instruction& copy, unsigned lane) {
+  const std::optional<TensorMapSize>& map =
+      run.memory.tensor_map(run.original_map(warp.operand(copy, Role::kSecondSource, lane)));
+  if (!map) return {};
   if (!map->box) return {map->bytes};
   const auto mode = copy.shape<isa::TensorMode>();
   const TensorBox box =
@@ -48,7 +49,7 @@ bool reach_rank(RunState& run, machine::EventId event, uint32_t rank) {
   if (rank >= run.history.ctas) {
     const machine::Event& at = run.history.events[event];
     const auto rests_on_input = [&](kernel::Register input) {
-      return input != kernel::kNone && run.warps[at.warp].registers[input].origin.inputs() != 0;
+      return input != kernel::kNone && run.warps[at.warp].registers[input].origin.is_invented();
     };
     const std::vector<kernel::Register>& inputs = run.program.steps[at.instruction].instruction.inputs;
     run.fault(machine::fault::NoSuchRank{event, rank, std::ranges::any_of(inputs, rests_on_input)});

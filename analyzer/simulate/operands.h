@@ -44,7 +44,7 @@ struct TensorCopy {
   std::optional<TensorBox> box;
 };
 
-TensorCopy tensor_copy(const RunState& run, const Warp& warp, const kernel::Instruction& copy, unsigned lane);
+TensorCopy tensor_copy(RunState& run, const Warp& warp, const kernel::Instruction& copy, unsigned lane);
 
 /// Notes that `event` touches the CTA of that rank. Returns false, after a fault, if there is none.
 bool reach_rank(RunState& run, machine::EventId event, uint32_t rank);

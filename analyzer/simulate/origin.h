@@ -13,6 +13,7 @@ class Origin {
   enum class Mark : uint8_t {
     kOpaque,  ///< Something that is not simulated.
     kData,    ///< A table in global memory.
+    kInvented,  ///< An input that no real launch need have.
     kBlockIndex,
     kPolled,  ///< What the outside world will change.
   };
@@ -33,11 +34,13 @@ class Origin {
   bool has(Mark mark) const { return has_bit(kInputBits + static_cast<unsigned>(mark)); }
   /// The inputs alone, folded into one word.
   uint64_t inputs() const { return words_[0] | words_[1] << kMarkBits; }
+  bool is_invented() const { return has(Mark::kInvented); }
+  bool is_empty() const { return (words_[0] | words_[1]) == 0; }
   /// Whether a real run could have any other value here, whatever its arguments.
   bool is_arbitrary() const { return has(Mark::kOpaque) || has(Mark::kData); }
 
  private:
-  static constexpr unsigned kMarkBits = 4;
+  static constexpr unsigned kMarkBits = 5;
   static constexpr unsigned kInputBits = 128 - kMarkBits;
 
   static Origin with_bit(unsigned bit) {

@@ -5,11 +5,14 @@
 #include <set>
 
 #include "analyzer/kernel/shared_objects.h"
+#include "analyzer/kernel/parameter_roles.h"
 
 namespace warplint::simulate {
 namespace {
 
 using namespace kernel;
+
+constexpr uint64_t kTensorMapAlignment = 64;
 
 /// For each place, the first instruction of the slice that a lane comes to from there.
 std::vector<Pc> find_landings(const Kernel& kernel, const ControlFlow& control, const Slice& kept) {
@@ -174,6 +177,10 @@ Program make_program(const Kernel& kernel, const ControlFlow& control, const Dat
         step.operands[i] = i < instruction.inputs.size() ? instruction.inputs[i] : zero;
     } else if (instruction.accesses_memory()) {
       describe_results(kernel, data, original, step);
+      if (original.op == Op::kStore && original.inputs.size() > 1 && original.inputs[1] != kNone) {
+        const std::optional<Field> field = field_in(kernel, data, original.inputs[1]);
+        if (field && field->address % kTensorMapAlignment == 0) step.stored_parameter = field->address;
+      }
       step.stores_matrix_data = std::any_of(original.inputs.begin() + 1, original.inputs.end(),
                                             [&](Register value) { return data.is_matrix_data(value); });
       program.reads_shared_values |= !instruction.results.empty() && data.may_access(original, Space::kShared);

@@ -17,6 +17,7 @@ struct Step {
   uint32_t site = 0;  ///< Recorded accesses are numbered on from the sites; all else shares one more number.
   uint32_t written_object = kernel::kNone;  ///< The shared variable, where only one can be meant.
   uint32_t read_object = kernel::kNone;
+  std::optional<uint32_t> stored_parameter;  ///< Of a store that may copy a tensor map: where that starts.
   kernel::GlobalPart global_part = kernel::GlobalPart::kNothing;
   uint8_t pointer_results = 0;  ///< Of a load, a bit for each result that is a pointer.
   uint8_t packed_results = 0;   ///< Of a load, a bit for each result that is two words.

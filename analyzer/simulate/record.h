@@ -83,6 +83,7 @@ struct Record {
 
   bool was_overtaken = false;  ///< The steering got the order that it asked for.
   bool has_unequal_work = false;
+  bool skipped_rounds = false;
   bool decided_on_made_up = false;  ///< A branch went by a value that is not simulated.
   Origin memory_inputs;             ///< They flow into shared addresses and sizes, or into the values of racing stores.
   std::set<kernel::Pc> made_up_operands;  ///< Synchronizing instructions with an operand that no real run need have.

@@ -27,6 +27,13 @@ struct RunState {
   /// Stops a run that holds too much memory. It measures ever more rarely, so it may be called often.
   void limit_size();
 
+  /// Notes that the bytes at one generic address are now those of the tensor map at another.
+  void copy_map(uint64_t from, uint64_t to) { copied_maps[to] = original_map(from); }
+  uint64_t original_map(uint64_t address) const {
+    const auto found = copied_maps.find(address);
+    return found != copied_maps.end() ? found->second : address;
+  }
+
   /// A value for something that is not simulated.
   uint64_t make_up(uint64_t usual) const { return scenario.made_up ? *scenario.made_up : usual; }
   const Step& step_of(const Group& group) const { return program.steps[group.pc]; }
@@ -48,6 +55,7 @@ struct RunState {
   std::map<std::pair<const isa::Footprint*, uint32_t>, uint32_t> written_footprints;
   /// Where undefined values were stored, and the events that they come from.
   std::map<uint32_t, machine::EventId> undefined_stores;
+  std::map<uint64_t, uint64_t> copied_maps;
   bool has_undefined_values = false;
 
   bool is_stopped = false;

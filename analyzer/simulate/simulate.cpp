@@ -4,6 +4,7 @@
 #include "analyzer/simulate/run_size.h"
 #include "analyzer/simulate/scheduler.h"
 #include "analyzer/simulate/synchronizer.h"
+#include "analyzer/simulate/round_skipper.h"
 
 namespace warplint::simulate {
 namespace {
@@ -23,8 +24,15 @@ class Simulation {
 
   void run(uint64_t step_limit) {
     Synchronizer synchronizer(run_, steerer_);
+    if (run_.scenario.skips_rounds) {
+      run_.watch = [this, others = std::move(run_.watch)](const Glimpse& glimpse) {
+        skipper_.note(glimpse);
+        if (others) others(glimpse);
+      };
+    }
     for (uint64_t tries_at_landing = 0; !run_.is_stopped;) {
       const bool moved = scheduler_.take_turns(synchronizer);
+      if (run_.scenario.skips_rounds && moved && !run_.is_stopped) skipper_.tick();
       if (run_.record.steps > step_limit) run_.stop(Ending::kTooLong);
       if (run_.is_stopped || (moved && synchronizer.failed_tries() < tries_at_landing + kFailedTriesPerLanding))
         continue;
@@ -110,6 +118,7 @@ class Simulation {
   Steerer steerer_;
   Interpreter interpreter_;
   Scheduler scheduler_;
+  RoundSkipper skipper_{run_};
   std::optional<uint64_t> changes_at_waking_;
 };
 
@@ -121,7 +130,7 @@ Record simulate(const kernel::Kernel& kernel, const Program& program, InputCatal
   record.history.ctas = volume(scenario.cluster);
   record.history.warps_per_cta = (volume(scenario.block) + kWarpSize - 1) / kWarpSize;
   record.history.launch_registers = limits.launch_registers;
-  record.history.dynamic_shared_bytes = limits.dynamic_shared_bytes;
+  record.history.dynamic_shared_bytes = scenario.dynamic_shared_bytes;
   const size_t warps = size_t{record.history.ctas} * record.history.warps_per_cta;
   record.visits.assign(warps, std::vector<uint32_t>(program.site_count));
   if (warps * program.registers.size() * sizeof(WarpRegister) > kMostBytesOfRun) {

@@ -13,7 +13,6 @@ namespace warplint::simulate {
 struct Limits {
   uint64_t steps = 0;
   uint32_t launch_registers = 0;  ///< For each thread; 0 if setmaxnreg has no effect.
-  std::optional<uint32_t> dynamic_shared_bytes;
   Watcher watch;
   std::shared_ptr<FootprintCache> footprints = std::make_shared<FootprintCache>();
 };

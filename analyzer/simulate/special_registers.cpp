@@ -78,9 +78,7 @@ uint64_t lane_value(const RunState& run, const Warp& warp, Special special, unsi
 }  // namespace
 
 Value cluster_index(RunState& run, unsigned axis) {
-  const InputId count = run.inputs.launch(Input::Kind::kGridSize, axis);
   Value index = run.memory.input(run.inputs.launch(Input::Kind::kClusterIndex, axis));
-  if (run.inputs[count].is_declared) index.bits = std::min(index.bits, run.inputs[count].initial - 1);
   index.origin |= Origin::of(Origin::Mark::kBlockIndex);
   return index;
 }

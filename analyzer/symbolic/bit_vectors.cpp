@@ -92,8 +92,7 @@ Answer BitVectors::solve(std::span<const Term> truths, std::set<SymbolId> frozen
   for (const Term part : parts) {
     const Node& node = terms_[part];
     if (freedom.fixes_divisors && divides(node.op)) freeze(node.operands[1]);
-    const bool is_lost = node.op == Op::kSymbol && terms_.symbols()[node.value].source == Symbol::Source::kLost;
-    if (!freedom.frees_what_is_lost && (is_lost || is_real(node.op))) freeze(part);
+    if (!freedom.frees_reals && is_real(node.op)) freeze(part);
   }
   const auto is_fixed = [&](Term term) {
     return std::ranges::all_of(terms_.symbols_in(term), [&](SymbolId symbol) { return frozen.contains(symbol); });

@@ -8,12 +8,9 @@
 namespace warplint::symbolic {
 namespace {
 
-constexpr uint64_t kEffortOfQuery = 1'500'000;
 constexpr size_t kMostComparisons = 12;
 constexpr size_t kMostGuessedSymbols = 24;
 constexpr unsigned kLargestPower = 30;
-
-bool is_open(const Symbol& symbol) { return symbol.source != Symbol::Source::kLost; }
 
 }  // namespace
 
@@ -103,7 +100,7 @@ std::vector<uint64_t> Solver::likely_values(SymbolId id, const Query& query) {
 std::optional<Assignment> Solver::guess(const Query& query) {
   const std::vector<Term> truths = related(query);
   std::vector<SymbolId> symbols = terms_.symbols_in(query.goal);
-  std::erase_if(symbols, [&](SymbolId id) { return query.frozen.contains(id) || !is_open(terms_.symbols()[id]); });
+  std::erase_if(symbols, [&](SymbolId id) { return query.frozen.contains(id); });
   if (symbols.size() > kMostGuessedSymbols) symbols.resize(kMostGuessedSymbols);
   std::optional<Assignment> without_work;
   for (const SymbolId symbol : symbols) {
@@ -146,12 +143,12 @@ Solution Solver::solve(const Query& query) {
   const auto ask = [&](const BitVectors::Freedom& freedom) {
     const uint64_t before = bit_vectors_->steps_taken();
     Solution solution{.values = query.start};
-    if (effort_ != 0) solution.answer = bit_vectors_->solve(truths, query.frozen, freedom, std::min(effort_, kEffortOfQuery), solution.values);
+    if (effort_ != 0) solution.answer = bit_vectors_->solve(truths, query.frozen, freedom, std::min(effort_, query.effort), solution.values);
     effort_ -= std::min(effort_, bit_vectors_->steps_taken() - before);
     return solution;
   };
   // What can have any value here only makes it harder to show that there is no solution.
-  const Answer overall = ask({.size_bits = kSizeBits, .frees_what_is_lost = true}).answer;
+  const Answer overall = ask({.size_bits = kSizeBits, .frees_reals = true}).answer;
   if (overall == Answer::kUnsatisfiable) return {overall};
   // Small sizes make short runs, and are quickly decided.
   for (const unsigned size_bits : {8U, 13U, kSizeBits}) {

@@ -16,6 +16,7 @@ struct Query {
   std::vector<Term> conditions;  ///< They hold under `start`, and have to go on holding.
   Assignment start;              ///< A solution stays close to it.
   std::set<SymbolId> frozen;
+  uint64_t effort = 1'500'000;
 };
 
 struct Solution {

@@ -24,7 +24,6 @@ struct Symbol {
     kArgument,  ///< A caller may give it any value.
     kField,     ///< The same, for a part of an argument.
     kInvented,  ///< Code that was not followed computes it.
-    kLost,      ///< It depends on other symbols in an unknown way, so nobody can choose it.
   };
 
   std::string name;
