@@ -2,7 +2,7 @@
 // prologues and epilogues still take most of the time.
 #pragma once
 
-#include "analyzer/search/launch_shape.h"
+#include "analyzer/search/exploration.h"
 
 namespace warplint::advise {
 

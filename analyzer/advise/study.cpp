@@ -23,7 +23,7 @@ std::unique_ptr<Study> Study::make(const search::Exploration& exploration, const
   const search::Trial& deepest = exploration.explorer->deepest();
   if (!given && deepest.steps > most_steps) return nullptr;
   Scenario scenario = given ? *given : with_long_main_loop(exploration);
-  simulate::Limits limits{most_steps, judge.launch().registers, judge.launch().dynamic_shared_bytes};
+  simulate::Limits limits{most_steps, judge.launch().registers};
   // A lone try that fails leaves the blocking to the wait behind it, which is where a warp would stall.
   if (!given) scenario.tries_fail_first = true;
   Trace trace = record_trace(judge.subject(), judge.inputs(), scenario, limits);

@@ -21,7 +21,7 @@ namespace driver {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FileResult, report, log, declared_parameters, instantiated, bundles, sources,
                                    is_from_cache)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(KernelResult, part, was_emptied, source_findings)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(KernelResult, part, is_stub, is_skipped, source_findings)
 
 // CBOR, unlike JSON, carries a path that is no UTF-8.
 template <typename Result>

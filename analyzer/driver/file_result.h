@@ -23,7 +23,8 @@ struct FileResult {
 /// What a worker returns for one kernel, with all its launches.
 struct KernelResult {
   FileResult part;
-  bool was_emptied = false;
+  bool is_stub = false;
+  bool is_skipped = false;  ///< It is a stub that the host need not launch.
   std::set<size_t> source_findings;  ///< Those of its unit that it runs into.
 };
 

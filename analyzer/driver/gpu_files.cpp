@@ -59,6 +59,7 @@ void lay_over(LaunchFacts& launch, const LaunchFacts& given) {
   if (given.grid) launch.grid = given.grid;
   if (given.dynamic_shared_bytes) launch.dynamic_shared_bytes = given.dynamic_shared_bytes;
   launch.is_programmatic |= given.is_programmatic;
+  std::ranges::copy(given.assumptions, back_inserter(launch.assumptions));
   for (const TensorMapSize& map : given.tensor_maps) {
     std::erase_if(launch.tensor_maps,
                   [&](const TensorMapSize& old) { return old.parameter == map.parameter && old.offset == map.offset; });

@@ -28,7 +28,13 @@ std::string check_configured_parameters(const search::Subject& subject, const se
                                         const Options& options) {
   std::string log;
   for (const KernelSettings& settings : options.kernel_settings) {
-    if (analysis.was_emptied || !kernel_matches(settings.glob, subject.kernel().symbol)) continue;
+    if (analysis.is_stub || !kernel_matches(settings.glob, subject.kernel().symbol)) continue;
+    for (const std::string& condition : settings.launch.assumptions) {
+      if (analysis.declared_parameters.contains(condition)) continue;
+      const std::string problem = cat(settings.origin, ": kernel '", subject.name(), "' lacks a name in '", condition, "'");
+      if (subject.facts().declared.known() && settings.glob.find('*') == std::string::npos) throw InputError(problem);
+      log += cat("warplint: ", problem, '\n');
+    }
     for (const DeclaredParameter& parameter : settings.launch.parameters) {
       if (analysis.declared_parameters.contains(parameter.name)) continue;
       const std::string problem =
@@ -56,7 +62,8 @@ KernelResult lint_kernel(Subjects& subjects, size_t index, const CompiledUnit& c
   subjects.visit(index, [&](const search::Subject& subject, const search::Options& search_options) {
     search::Analysis analysis = search::analyze(subject, checks::kernel_checks(), search_options);
     analysis.summary.target = search_options.target;
-    result.was_emptied = analysis.was_emptied;
+    result.is_stub = analysis.is_stub;
+    result.is_skipped = analysis.is_stub && !subjects.host().is_surely_launched(subject.kernel().symbol);
     const std::vector<Finding>& source_findings = compiled.unit.source_findings;
     for (size_t i = 0; i < source_findings.size(); ++i) {
       if (!has_code_at(subject.kernel(), source_findings[i].place)) continue;
@@ -101,13 +108,18 @@ class Linter {
     // A kernel is meant to be empty for the targets that it was not written for.
     std::set<std::string> has_body;
     for (const KernelResult& kernel : kernels_) {
-      if (!kernel.was_emptied) has_body.insert(kernel.part.report.kernels.front().symbol);
+      if (!kernel.is_stub) has_body.insert(kernel.part.report.kernels.front().symbol);
     }
     for (KernelResult& kernel : kernels_) {
       Report& report = kernel.part.report;
       if (from_python != nullptr && !from_python->assumption.empty())
         report.kernels.front().unchecked.record(Approximation::kOtherLaunches, from_python->assumption);
-      if (kernel.was_emptied && has_body.contains(report.kernels.front().symbol)) continue;
+      const KernelSummary& summary = report.kernels.front();
+      if (kernel.is_stub && has_body.contains(summary.symbol)) continue;
+      if (kernel.is_skipped && !has_body.empty()) {
+        result_.report.caveats.push_back({summary.place, cat("skipped kernel '", summary.name, "': it is a stub for ", summary.target, ", and the host code need not launch it")});
+        continue;
+      }
       result_.declared_parameters.merge(kernel.part.declared_parameters);
       std::ranges::move(report.kernels, back_inserter(result_.report.kernels));
       std::ranges::move(report.findings, back_inserter(result_.report.findings));

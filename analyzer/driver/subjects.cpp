@@ -34,6 +34,7 @@ Subjects::Subjects(CompiledUnit& compiled, const Task& task)
       from_python_(task.file.compiled.get()),
       recorded_(options_.launch_record.empty() ? RecordedLaunches() : read_launches(options_.launch_record)),
       module_(ptx::parse(compiled.unit.ptx, compiled.unit.ptx_name)),
+      host_(compiled.unit, module_),
       search_options_{.is_strict = options_.strict,
                       .wants_reproductions = !options_.repro_folder.empty(),
                       .target = module_.target,
@@ -56,6 +57,7 @@ void Subjects::visit(size_t index, const Visitor& visitor) {
   for (const LaunchFacts& launch : launches_of(symbol, recorded_, given_launch(options_, from_python_, symbol))) {
     search_options_.launch = launch;
     if (!launch.register_limit) search_options_.launch.register_limit = compiled_.register_limit;
+    host_.describe(symbol, search_options_);
     visitor(subject, search_options_);
   }
 }
@@ -67,6 +69,10 @@ void check_requests(const Options& options, size_t kernel_count, const std::set<
     if (declared_parameters.contains(parameter.name)) continue;
     throw InputError(cat("--param ", parameter.name,
                          ": no kernel has such a parameter; without Clang's names, give INDEX[+OFFSET]"));
+  }
+  for (const std::string& condition : options.launch.assumptions) {
+    if (!declared_parameters.contains(condition))
+      throw InputError(cat("--assume: no kernel or launcher has all the names in '", condition, "'"));
   }
 }
 

@@ -7,6 +7,7 @@
 #include "analyzer/driver/units.h"
 #include "analyzer/ptx/module.h"
 #include "analyzer/search/analyze.h"
+#include "analyzer/driver/host_survey.h"
 
 namespace warplint::driver {
 
@@ -18,6 +19,7 @@ class Subjects {
   Subjects(CompiledUnit& compiled, const Task& task);
 
   size_t size() const { return kernels_.size(); }
+  const HostSurvey& host() const { return host_; }
   /// Visits one kernel, once for each of its launches.
   void visit(size_t index, const Visitor& visitor);
 
@@ -27,11 +29,12 @@ class Subjects {
   const CompiledKernel* from_python_;
   RecordedLaunches recorded_;
   ptx::Module module_;
+  HostSurvey host_;
   std::vector<const ptx::Function*> kernels_;
   search::Options search_options_;
 };
 
-/// Throws InputError for a --kernel or a --param that nothing matched.
+/// Throws InputError for a --kernel, a --param or an --assume that nothing matched.
 void check_requests(const Options& options, size_t kernel_count, const std::set<std::string>& declared_parameters);
 
 }  // namespace warplint::driver

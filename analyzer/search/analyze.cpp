@@ -8,6 +8,7 @@
 #include "analyzer/search/reproduction.h"
 #include "analyzer/search/verdict.h"
 #include "analyzer/search/write_up.h"
+#include "analyzer/simulate/admission.h"
 
 namespace warplint::search {
 namespace {
@@ -85,16 +86,15 @@ Analysis analyze(const Subject& subject, const Suite& suite, const Options& opti
                                 .symbol = kernel.symbol,
                                 .place = subject.place(),
                                 .sites_total = static_cast<uint32_t>(kernel.sites.size())},
-                    .was_emptied = was_emptied(subject)};
+                    .is_stub = is_stub(subject)};
   add_gaps_in_form(subject, analysis.summary);
-  simulate::InputCatalog inputs(kernel, subject.facts().parameters);
+  analysis.summary.unchecked.add(options.host_unchecked);
+  simulate::InputCatalog inputs(kernel, subject.facts().parameters, options.host);
   inputs.declare(options.launch.arguments);
-  for (const DeclaredParameter& parameter : options.launch.parameters) {
-    if (inputs.declare(parameter)) analysis.declared_parameters.insert(parameter.name);
-  }
   check_form(subject, checks, options, analysis.findings);
 
   const Exploration exploration = explore(subject, checks, options.launch, options.budget, inputs);
+  analysis.declared_parameters = inputs.admission().known_names();
   const std::vector<Case> cases = triage_all(exploration, options.is_strict, analysis.summary);
   bool is_blocked = false;
   std::optional<Finding> hidden;

@@ -9,6 +9,7 @@
 #include "analyzer/model/report.h"
 #include "analyzer/search/budget.h"
 #include "analyzer/search/check.h"
+#include "analyzer/simulate/host_launches.h"
 
 namespace warplint::search {
 
@@ -18,6 +19,8 @@ struct Exploration;
 
 struct Options {
   LaunchFacts launch;
+  simulate::HostKernel host;
+  Ledger host_unchecked;  ///< What the reading of the host code approximated.
   Budget budget;
   bool is_strict = false;
   bool wants_reproductions = false;
@@ -37,8 +40,8 @@ struct Suite : Checks {
 struct Analysis {
   KernelSummary summary;
   std::vector<Finding> findings;
-  std::set<std::string> declared_parameters;  ///< Those of `Options::launch` that this kernel has.
-  bool was_emptied = false;
+  std::set<std::string> declared_parameters;  ///< The parameters and assumptions of `Options::launch` that apply.
+  bool is_stub = false;
 };
 
 /// Searches one kernel's inputs, and gives its findings and its verdict. Throws InputError for an impossible launch.

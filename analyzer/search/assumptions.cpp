@@ -1,6 +1,7 @@
 #include "analyzer/search/assumptions.h"
 
 #include <algorithm>
+#include "analyzer/simulate/admission.h"
 
 namespace warplint::search {
 namespace {
@@ -34,6 +35,8 @@ std::string_view wording(Approximation kind) {
       return "lanes that released at different times count as having released together";
     case kBoundedPoll:
       return "a polling loop does not give up by its other exit";
+    case kLongRuns:
+      return "a loop whose state has repeated goes on repeating it";
     case kUnconfirmedOrder:
       return "an order that steering could not bring about does not happen";
     default:
@@ -55,17 +58,17 @@ void add_at(const Subject& subject, Approximation kind, Pc pc, Ledger& ledger) {
   // Where some runs can decode a descriptor, the others have made one up that no host would pass.
   if (kind == kDescriptor) kind = kAddressRange;
   if (wording(kind).empty()) return;
-  const std::string place = is_worded_by_default(kind) ? "" : cat(", at ", subject.short_place_of(pc));
+  const std::string place = is_worded_by_default(kind) || kind == kLongRuns ? "" : cat(", at ", subject.short_place_of(pc));
   ledger.record(kind, cat(wording(kind), place), subject.place_of(pc));
 }
 
-void add_from_form(const Judge& judge, Ledger& ledger) {
+void add_from_form(const Judge& judge, const Scenario& launch, Ledger& ledger) {
   const Subject& subject = judge.subject();
   const kernel::Kernel& kernel = subject.kernel();
   for (const std::string& caveat : subject.unit().caveats) ledger.record(kNoSyntaxTree, caveat);
   if (subject.unit().locations.empty())
     ledger.record(kNoSyntaxTree, "only its PTX was read, so the source is free of what the checks on source find");
-  if (!judge.launch().dynamic_shared_bytes && std::ranges::count(kernel.shared, 0U, &kernel::MemoryObject::size) != 0)
+  if (!launch.dynamic_shared_bytes && std::ranges::count(kernel.shared, 0U, &kernel::MemoryObject::size) != 0)
     ledger.record(kSharedSize, "dynamic shared memory is as large as the code needs (--dynamic-shared sets it)");
   for (Pc pc = 0; pc < kernel.code.size(); ++pc) {
     const Instruction& access = kernel.code[pc];
@@ -84,7 +87,7 @@ void add_assumptions(const Exploration& exploration, const std::vector<Case>& ca
   const Judge& judge = *exploration.judge;
   Ledger& ledger = summary.unchecked;
   ledger.add(exploration.assumptions);
-  add_from_form(judge, ledger);
+  add_from_form(judge, exploration.explorer->deepest().scenario, ledger);
 
   std::set<machine::ApproximatedAt> made = judge.approximations();
   for (const auto& [scenario, trial] : judge.trials()) {
@@ -101,8 +104,7 @@ void add_assumptions(const Exploration& exploration, const std::vector<Case>& ca
   });
   if (!summary.unreached.empty() && summary.reason.empty() && !is_blocked) {
     ledger.record(kUnreachedSites,
-                  cat("no fault is at the ", counted(summary.unreached.size(), "site"), " that no run reached",
-                      judge.has_budget_left() ? "" : " before the budget was spent", " (--param steers runs)"),
+                  cat("the ", counted(summary.unreached.size(), "site"), " that no run reached cannot be reached from other paths than those tried"),
                   summary.unreached.front().place);
   }
 }

@@ -4,7 +4,8 @@
 #include <map>
 #include <set>
 
-#include "analyzer/search/launch_shape.h"
+#include "analyzer/search/exploration.h"
+#include "analyzer/simulate/admission.h"
 
 namespace warplint::search {
 
@@ -17,12 +18,16 @@ struct Evidence {
   std::map<InputId, uint64_t> sound_values;  ///< This value gives a sound run that comes by the site.
   std::map<InputId, uint64_t> deciders;      ///< This value gets the run past the very occurrence that fails.
 
+  static uint32_t site_of(const Trial& trial) { return trial.scenario.host.value_or(HostRun()).site; }
+
   bool shows(const Trial& trial) const { return trial.sightings.contains(key); }
 
   /// Whether a run gets past the very occurrence at which `failing` fails.
   bool passes(const Trial& trial, const Trial& failing) const {
     const Sighting& sighting = failing.sightings.at(key);
-    return trial.is_sound() && !shows(trial) && trial.visits[sighting.warp][key.site] >= sighting.occurrence;
+    if (!trial.is_sound() || shows(trial) || site_of(trial) != site_of(failing)) return false;
+    // A smaller block passes by not having the warp.
+    return sighting.warp < trial.visits.size() ? trial.visits[sighting.warp][key.site] >= sighting.occurrence : trial.reaches(key.site);
   }
 
   template <typename Predicate>
@@ -33,16 +38,17 @@ struct Evidence {
   /// It is enough that one occurrence passes which fails elsewhere. Later ones may simply lie beyond all sound runs.
   bool is_refuted() const {
     return any_trial([&](const Trial& failing) {
-      return shows(failing) && any_trial([&](const Trial& trial) { return passes(trial, failing); });
+      return shows(failing) && site_of(failing) == site_of(*witness) && any_trial([&](const Trial& trial) { return passes(trial, failing); });
     });
   }
 
-  /// Whether the user gave or bounded every input that matters, but for which cluster of their grid is looked at.
+  /// Whether the user gave or bounded every input that matters, but for which cluster of a fixed grid is looked at.
   bool is_declared_in_full() const {
     simulate::InputCatalog& inputs = exploration.judge->inputs();
     return std::ranges::all_of(matter, [&](InputId input) {
-      if (inputs[input].kind != Input::Kind::kClusterIndex) return inputs[input].range.has_value();
-      return inputs[inputs.launch(Input::Kind::kGridSize, inputs[input].position)].is_declared;
+      if (inputs[input].kind != Input::Kind::kClusterIndex) return inputs[input].range || inputs.admission().is_bounded(input);
+      const std::optional<symbolic::Word> grid = inputs.host_grid(witness->scenario, inputs[input].position);
+      return grid ? grid->term == symbolic::kNoTerm : inputs[inputs.launch(Input::Kind::kGridSize, inputs[input].position)].is_declared;
     });
   }
 };

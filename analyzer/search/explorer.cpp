@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <random>
 #include <utility>
+#include "analyzer/simulate/admission.h"
 
 namespace warplint::search {
 namespace {
@@ -15,12 +16,11 @@ constexpr int kMostRepairs = 3;
 constexpr int kMostFlipsOfValue = 3;
 constexpr int kMixes = 48;
 constexpr uint32_t kDeepVisits = 3;
+constexpr uint64_t kDeepWarps = 4;
 constexpr uint64_t kNarrowGrid = 3;
 constexpr uint64_t kWideGrid = 1 << 18;
 constexpr uint64_t kLongSequence = 1024;
 constexpr uint32_t kSeed = 1;
-
-bool counts(const Trial& trial) { return trial.completed() || trial.failed(); }
 
 bool is_size(const Input& input) {
   return input.kind <= Input::Kind::kTable && input.type == Input::Type::kInteger && input.size > 1 &&
@@ -29,8 +29,9 @@ bool is_size(const Input& input) {
 
 /// Runs are compared by how they ended, then by how far they got.
 std::pair<int, uint64_t> depth_of(const Trial& trial) {
-  if (!counts(trial)) return {trial.ending == Ending::kTooLong ? -1 : 0, trial.branches.size()};
-  uint64_t depth = trial.laps;
+  if (!trial.counts()) return {trial.ending == Ending::kTooLong ? -1 : 0, trial.branches.size()};
+  // Where the host computes the block, a few threads show little.
+  uint64_t depth = trial.laps + std::min(volume(trial.scenario.block) / kWarpSize, kDeepWarps);
   for (size_t site = 0; site < trial.visits.front().size(); ++site) {
     uint32_t most = 0;
     for (const std::vector<uint32_t>& visits : trial.visits) most = std::max(most, visits[site]);
@@ -39,33 +40,27 @@ std::pair<int, uint64_t> depth_of(const Trial& trial) {
   return {trial.is_sound() ? 2 : 1, depth};
 }
 
-std::vector<bool> find_choices(const Subject& subject) {
-  using kernel::Role;
-  const std::vector<kernel::Instruction>& code = subject.kernel().code;
-  std::vector<kernel::Register> seeds;
-  for (const kernel::Instruction& instruction : code) {
-    if (instruction.op != kernel::Op::kSync) continue;
-    seeds.push_back(instruction.guard);
-    for (const Role role : {Role::kBarrier, Role::kCount, Role::kMask}) seeds.push_back(instruction.input(role));
-  }
-  return subject.data().spread_backward(seeds, [&](kernel::Pc pc) { return is_arithmetic(code[pc].op); });
-}
-
 }  // namespace
 
-Explorer::Explorer(Judge& judge, Scenario start)
+Explorer::Explorer(Judge& judge, std::vector<Scenario> starts)
     : judge_(judge),
-      start_(std::move(start)),
-      choices_(find_choices(judge.subject())),
-      edges_(judge.subject().kernel().code.size()) {}
+      turner_(judge, [this](const Scenario& scenario) -> const Trial& { return attempt(scenario); }),
+      starts_(std::move(starts)),
+      start_(starts_.front()) {}
 
-template <typename Visit>
-void Explorer::for_each_decision(const Trial& trial, const Visit& visit) const {
-  for (const auto& [pc, branch] : trial.branches) visit(pc, branch);
-  for (const auto& [pc, comparison] : trial.comparisons) {
-    if (choices_[judge_.subject().kernel().code[pc].results.front()])
-      visit(pc, {comparison.held, comparison.failed, comparison.left.origin | comparison.right.origin});
-  }
+void Explorer::finish() {
+  if (!deepest_->counts()) failed_starts_.push_back(deepest_);
+  if (deepest_of_all_ == nullptr || depth_of(*deepest_) > depth_of(*deepest_of_all_)) deepest_of_all_ = deepest_;
+  deepest_ = deepest_of_all_;
+}
+
+void Explorer::restart(std::vector<Scenario> starts) {
+  starts_ = std::move(starts);
+  start_ = starts_.front();
+  deepest_ = furthest_unsound_ = nullptr;
+  promising_.clear();
+  affordable_.clear();
+  endless_from_.clear();
 }
 
 bool Explorer::may_go_on() const { return ranks_needed_ == 0 && judge_.has_budget_left(); }
@@ -74,16 +69,13 @@ const Trial& Explorer::attempt(const Scenario& scenario) {
   const Trial& trial = judge_.run(scenario);
   ranks_needed_ = std::max(ranks_needed_, trial.ranks_needed);
   influence_.add(judge_.subject().control(), trial);
-  const size_t known = edge_count_;
-  for_each_decision(trial, [&](kernel::Pc pc, const simulate::BranchRecord& branch) {
-    influence_.branches |= branch.origin;
-    Ways& seen = counts(trial) ? edges_[pc].in_counted_runs : edges_[pc].in_other_runs;
-    if (branch.taken && !std::exchange(seen.taken, true)) ++edge_count_;
-    if (branch.passed && !std::exchange(seen.passed, true)) ++edge_count_;
-  });
-  if (edge_count_ > known && trial.ending != Ending::kTooLong) promising_.push_back(&trial);
+  influence_.branches |= turner_.open_inputs(trial);
+  influence_.shapes |= judge_.inputs().admission().shape_origin(scenario);
+  influence_.branches |= influence_.shapes;
+  if (turner_.add(trial) && trial.ending != Ending::kTooLong) promising_.push_back(&trial);
+  if (scenario.made_up) return trial;
   if (deepest_ == nullptr || depth_of(trial) > depth_of(*deepest_)) deepest_ = &trial;
-  if (counts(trial) && !trial.is_sound() &&
+  if (trial.counts() && !trial.is_sound() &&
       (furthest_unsound_ == nullptr || depth_of(trial) > depth_of(*furthest_unsound_)))
     furthest_unsound_ = &trial;
   return trial;
@@ -91,16 +83,24 @@ const Trial& Explorer::attempt(const Scenario& scenario) {
 
 const Trial& Explorer::attempt(const Scenario& base, InputId input, uint64_t value) {
   const Trial& trial = attempt(judge_.inputs().with(base, input, value));
-  if (counts(trial) && trial.steps <= 2 * deepest_->steps) affordable_[input].insert(value);
+  if (trial.counts() && trial.steps <= 2 * deepest_->steps) affordable_[input].insert(value);
   return trial;
 }
 
-/// Asserts often want several sizes to be multiples of a tile at once, which no change of one input brings about.
 void Explorer::find_first_run() {
-  attempt(start_);
+  if (attempt(start_).ending == Ending::kTooLong) {
+    start_.skips_rounds = true;
+    attempt(start_);
+  }
+  // Each run that gets past one assert may break the next.
+  for (const Trial* base = nullptr; !deepest_->counts() && base != deepest_ && may_go_on();) {
+    base = deepest_;
+    turner_.turn_decisions(*base, true);
+  }
   const simulate::InputCatalog& inputs = judge_.inputs();
+  // Sizes that the solver cannot follow, as in a table, often have to be multiples of a tile all at once.
   for (const uint64_t value : {128, 1024, 2, 0}) {
-    for (size_t known = 0; !counts(*deepest_) && known < inputs.size();) {
+    for (size_t known = 0; !deepest_->counts() && known < inputs.size();) {
       Scenario scenario = start_;
       for (InputId id = 0; id < inputs.size(); ++id) {
         if (is_size(inputs[id]) && influence_.branches.has(id)) scenario = inputs.with(scenario, id, value);
@@ -109,7 +109,7 @@ void Explorer::find_first_run() {
       attempt(scenario);
     }
   }
-  if (counts(*deepest_) || attempt(start_).ending != Ending::kTooLong) return;
+  if (deepest_->counts() || attempt(start_).ending != Ending::kTooLong || judge_.has_lifted_limit()) return;
   deepest_ = nullptr;
   judge_.lift_step_limit();
   attempt(start_);
@@ -119,7 +119,7 @@ void Explorer::find_first_run() {
 bool Explorer::climb(const Scenario& base, InputId input, std::span<const uint64_t>& values) {
   for (; !values.empty() && may_go_on(); values = values.subspan(1)) {
     const Trial& trial = attempt(base, input, values.front());
-    const bool only_longer = &trial != deepest_ && trial.steps > deepest_->steps * 3 / 2 && counts(*deepest_);
+    const bool only_longer = &trial != deepest_ && trial.steps > deepest_->steps * 3 / 2 && deepest_->counts();
     const bool outruns_lengths = trial.failed() && judge_.inputs().holds_offsets(input) && values.front() >> 32 != 0;
     if (trial.ending == Ending::kTooLong || (only_longer && trial.completed()) || outruns_lengths) return false;
   }
@@ -129,7 +129,7 @@ bool Explorer::climb(const Scenario& base, InputId input, std::span<const uint64
 void Explorer::climb(InputId input) {
   simulate::InputCatalog& inputs = judge_.inputs();
   const Scenario& base = deepest_->scenario;
-  std::vector<uint64_t> all = ladder(inputs[input], influence_.loops.has(input));
+  std::vector<uint64_t> all = ladder(inputs[input], (influence_.loops | influence_.shapes).has(input));
   const bool is_grid = inputs[input].kind == Input::Kind::kGridSize;
   if (is_grid && inputs.value(input, base) > kNarrowGrid) {
     all.clear();
@@ -163,26 +163,6 @@ std::vector<Scenario> Explorer::with_more_room(const Scenario& base, InputId tab
   return scenarios;
 }
 
-/// A count of tiles such as (m / 128) * (n / 256) stays zero until all its sizes are large at once.
-void Explorer::raise_together() {
-  const Trial& base = *deepest_;
-  const simulate::InputCatalog& inputs = judge_.inputs();
-  for (const auto& [pc, branch] : base.branches) {
-    const Ways& seen = edges_[pc].in_counted_runs;
-    if (seen.taken == seen.passed || judge_.subject().control().guards_trap(pc)) continue;
-    std::vector<InputId> sizes;
-    for (InputId id = 0; id < inputs.size(); ++id) {
-      if (branch.origin.has(id) && is_size(inputs[id])) sizes.push_back(id);
-    }
-    if (sizes.size() < 2 || !raised_.insert(sizes).second) continue;
-    for (const uint64_t value : {128, 256, 1024}) {
-      Scenario scenario = base.scenario;
-      for (const InputId id : sizes) scenario = inputs.with(scenario, id, value);
-      if (!may_go_on() || attempt(scenario).ending == Ending::kTooLong || deepest_ != &base) break;
-    }
-  }
-}
-
 void Explorer::deepen() {
   find_first_run();
   const Trial* climbed_from = nullptr;
@@ -192,11 +172,11 @@ void Explorer::deepen() {
     for (InputId input = 0; input < judge_.inputs().size(); ++input) {
       if (influence_.branches.has(input)) climb(input);
     }
-    if (!counts(*deepest_)) flip_branches(*deepest_);
-    if (deepest_ == climbed_from) raise_together();
+    if (!deepest_->counts()) flip_branches(*deepest_);
+    if (deepest_ == climbed_from) turner_.turn_decisions(*deepest_, true);
     if (deepest_ == climbed_from) repair();
-    was_cut_short_ = !may_go_on() && deepest_ != climbed_from;
   }
+  was_cut_short_ |= !may_go_on() && deepest_ != climbed_from;
 }
 
 /// A run that fails after getting further than any sound one may be one value short of sound, as when a field has to
@@ -219,28 +199,12 @@ void Explorer::repair() {
 }
 
 void Explorer::flip_branches(const Trial& base) {
-  simulate::Origin deciders;
-  for_each_decision(base, [&](kernel::Pc pc, const simulate::BranchRecord& branch) {
-    const bool is_covered = edges_[pc].in_counted_runs.taken && edges_[pc].in_counted_runs.passed;
-    // Breaking a precondition shows nothing; getting past one does.
-    const bool is_precondition =
-        judge_.subject().kernel().code[pc].op == kernel::Op::kBranch && judge_.subject().control().guards_trap(pc);
-    if (!is_covered && (!counts(base) || !is_precondition)) deciders |= branch.origin;
-  });
+  const simulate::Origin deciders = turner_.open_inputs(base);
   const simulate::InputCatalog& inputs = judge_.inputs();
   for (InputId input = 0; input < inputs.size(); ++input) {
     if (!deciders.has(input)) continue;
-    std::vector<uint64_t> values = ladder(inputs[input], false);
-    for (const auto& [pc, comparison] : base.comparisons) {
-      if (comparison.held == comparison.failed || !(comparison.left.origin | comparison.right.origin).has(input))
-        continue;
-      std::ranges::copy(values_to_flip(inputs[input], inputs.value(input, base.scenario), comparison),
-                        back_inserter(values));
-    }
-    constexpr size_t kMostValues = 24;
-    std::set<uint64_t> tried;
-    for (const uint64_t value : values) {
-      if (!may_go_on() || tried.size() >= kMostValues || !tried.insert(value).second) continue;
+    for (const uint64_t value : ladder(inputs[input], false)) {
+      if (!may_go_on()) return;
       // A run without end is dear, and a larger number would give another.
       const bool is_number = inputs[input].kind != Input::Kind::kTable || value >> 32 == 0;
       const auto endless = endless_from_.find(input);
@@ -263,7 +227,7 @@ void Explorer::try_edges() {
     // A refusal matters even where nothing branches on it.
     if (judge_.inputs()[input].kind == Input::Kind::kCancellations) attempt(deepest_->scenario, input, 0);
     for (const uint64_t value : influence_.loops.has(input) ? affordable_[input] : std::set<uint64_t>{}) {
-      if (may_go_on() && counts(shallow)) attempt(start_, input, value);
+      if (may_go_on() && shallow.counts()) attempt(start_, input, value);
     }
   }
 }
@@ -294,6 +258,9 @@ void Explorer::try_addresses() {
       attempt(scenario);
     }
   }
+  for (const Scenario& scenario : base.memory_inputs.inputs() != 0 && base.completed() && may_go_on() ? turner_.move_addresses(base) : std::vector<Scenario>()) {
+    judge_.run_for_addresses(scenario);
+  }
   // A hash is out of range as an index, and 0 never is.
   if (!may_go_on() || !base.memory_inputs.has(simulate::Origin::Mark::kOpaque)) return;
   Scenario with_zeros = base.scenario;
@@ -301,20 +268,45 @@ void Explorer::try_addresses() {
   judge_.run_for_addresses(with_zeros);
 }
 
+/// Each also gets the sizes that have made this launch's runs deep.
+void Explorer::try_other_starts() {
+  const Scenario deep = deepest_->scenario;
+  for (Scenario start : std::span(starts_).subspan(1)) {
+    start.skips_rounds = start_.skips_rounds;
+    attempt(start);
+    start.values.insert(deep.values.begin(), deep.values.end());
+    if (const std::optional<Scenario> deeper = judge_.inputs().admission().admit(start); deeper && may_go_on()) attempt(*deeper);
+  }
+}
+
+/// A branch on a value that is not simulated, such as a sum of products, can go either way.
+void Explorer::try_made_up_values() {
+  if (!deepest_->decided_on_made_up || undecided_sites().empty()) return;
+  for (const uint8_t value : {0, 1}) {
+    Scenario scenario = deepest_->scenario;
+    scenario.made_up = value;
+    attempt(scenario);
+  }
+}
+
 void Explorer::widen() {
   if (deepest_->ending == Ending::kTooLong) return;
+  try_other_starts();
   try_edges();
   try_addresses();
   try_mixes();
   promising_.push_front(deepest_);
   // Some branches rest on hashes or on data, and no choice of one input turns them.
-  for (uint64_t fruitless_steps = 0; !promising_.empty() && may_go_on() && fruitless_steps < kMostFruitlessSteps;
-       promising_.pop_front()) {
-    const size_t known = edge_count_;
+  for (uint64_t fruitless_steps = 0; !promising_.empty() && may_go_on(); promising_.pop_front()) {
+    const Trial& base = *promising_.front();
+    const size_t known = turner_.edge_count();
     const uint64_t spent = judge_.steps_spent();
-    flip_branches(*promising_.front());
-    fruitless_steps = edge_count_ > known ? 0 : fruitless_steps + (judge_.steps_spent() - spent);
+    const bool is_fruitful = fruitless_steps < kMostFruitlessSteps;
+    if (is_fruitful) flip_branches(base);
+    turner_.turn_decisions(base, !is_fruitful);
+    fruitless_steps = turner_.edge_count() > known ? 0 : fruitless_steps + (judge_.steps_spent() - spent);
   }
+  try_made_up_values();
 }
 
 }  // namespace warplint::search

@@ -11,6 +11,8 @@ namespace {
 
 using Shape = TableFill::Shape;
 
+/// It is cut down to the last of the grid.
+constexpr uint64_t kLastCluster = 1 << 30;
 constexpr uint32_t kLargeFloatBits = 0x7f000000;
 
 std::string describe_table(const TableFill& fill) {
@@ -34,14 +36,16 @@ void Influence::add(const kernel::ControlFlow& control, const Trial& trial) {
 
 std::vector<uint64_t> ladder(const Input& input, bool bounds_loop) {
   if (input.is_declared) return {};
-  if (input.type != Input::Type::kInteger) return {0, input.initial};
+  if (input.type != Input::Type::kInteger) return {0, input.initial != 0 ? input.initial : 1};
   if (input.size == 1) return {0, 1, 2};
   if (input.kind == Input::Kind::kCancellations) return {0, 1, 2, 5};
   if (input.kind == Input::Kind::kGridSize) return {1, 2, 3};
-  if (input.kind == Input::Kind::kClusterIndex) return {0, 1, 2, 5, 64};
+  if (input.kind == Input::Kind::kClusterIndex) return {0, 1, 2, 5, input.is_free ? kLastCluster : 64};
 
   std::vector<uint64_t> values{0, 1, 2, 3, 32, 128, 4096};
   if (bounds_loop) values = {0, 1, 2, 3, 4, 5, 9, 13, 33, 64, 128, 129, 256, 384, 640, 1024, 1025, 2048, 4096, 16384};
+  // A grid that the host caps gives a block a second tile only when there are hundreds.
+  if (bounds_loop && input.is_of_launcher) values.push_back(65536);
   if (input.range) {
     // Every value of a narrow range, and the low end of a wide one, where a ring is still short of a lap.
     constexpr uint64_t kFirstValues = 16;
@@ -69,31 +73,6 @@ std::vector<uint64_t> address_ladder(const Input& input, const Dim3& block) {
   return values;
 }
 
-std::vector<uint64_t> values_to_flip(const Input& input, uint64_t current, const simulate::Comparison& comparison) {
-  const bool is_number = input.type == Input::Type::kInteger || input.type == Input::Type::kFloat;
-  if (input.is_declared || !is_number || input.kind == Input::Kind::kCancellations) return {};
-  const unsigned bits = comparison.type.bits;
-  const int64_t left = simulate::sign_extended(comparison.left.bits, bits);
-  const int64_t right = simulate::sign_extended(comparison.right.bits, bits);
-  const bool is_table = input.kind == Input::Kind::kTable;
-  if (is_table) current = TableFill::decode(current).amount;
-
-  std::vector<uint64_t> values;
-  const uint64_t gap = static_cast<uint64_t>(right) - static_cast<uint64_t>(left);
-  for (const uint64_t target : {current + gap, current - gap}) {
-    for (const uint64_t value : {target, target + 1, target - 1}) {
-      // Sizes are not negative. A negative value is tried only where the code compares with that very value.
-      const auto number = static_cast<int64_t>(value);
-      const bool is_launch = input.kind == Input::Kind::kGridSize || input.kind == Input::Kind::kClusterIndex;
-      if (number < 0 && (is_launch || (number != left && number != right))) continue;
-      if (number > std::numeric_limits<int32_t>::max() || (input.kind == Input::Kind::kGridSize && number == 0))
-        continue;
-      values.push_back(is_table ? TableFill{Shape::kConstant, static_cast<uint32_t>(value)}.encode() : value);
-    }
-  }
-  return values;
-}
-
 std::string describe_value(const Input& input, uint64_t value, const Scenario& scenario) {
   const std::string name = input.name + " = ";
   if (input.kind == Input::Kind::kTable) return name + describe_table(TableFill::decode(value));
@@ -103,6 +82,7 @@ std::string describe_value(const Input& input, uint64_t value, const Scenario& s
     case Input::Type::kBoolean:
       return name + (value != 0 ? "true" : "false");
     case Input::Type::kPointer:
+      if (input.is_of_launcher && value > 1) return cat(input.name, " off its alignment by ", counted(value - 1, "element"));
       return input.name + (value != 0 ? " != nullptr" : " = nullptr");
     case Input::Type::kFloat:
       return cat(name, input.size == sizeof(double) ? std::bit_cast<double>(value)
@@ -110,6 +90,14 @@ std::string describe_value(const Input& input, uint64_t value, const Scenario& s
     default:
       return cat(name, simulate::sign_extended(value, input.size * 8));
   }
+}
+
+std::string describe_element(simulate::InputCatalog& inputs, const Scenario& scenario, uint64_t address) {
+  const auto [size, value] = scenario.elements.at(address);
+  const uint64_t region = address >> kernel::kRegionShift;
+  const std::string& table = inputs[inputs.table(region, scenario)].name;
+  const auto offset = static_cast<int64_t>(address - kernel::region_base(region));
+  return cat(table.substr(0, table.rfind('[')), '[', offset / size, "] = ", simulate::sign_extended(value, 8 * size));
 }
 
 }  // namespace warplint::search

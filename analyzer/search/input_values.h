@@ -11,6 +11,7 @@ namespace warplint::search {
 struct Influence {
   simulate::Origin branches;
   simulate::Origin loops;
+  simulate::Origin shapes;        ///< The block, the cluster or the size of shared memory.
   simulate::Origin nested_loops;  ///< Loops inside another loop.
 
   void add(const kernel::ControlFlow& control, const Trial& trial);
@@ -22,10 +23,10 @@ std::vector<uint64_t> ladder(const Input& input, bool bounds_loop);
 /// The ladder of an input that goes into shared addresses, where the size of the block is the value to expect.
 std::vector<uint64_t> address_ladder(const Input& input, const Dim3& block);
 
-/// Values that would turn a comparison around, were `current` to flow into it by addition.
-std::vector<uint64_t> values_to_flip(const Input& input, uint64_t current, const simulate::Comparison& comparison);
-
 /// "steps = 5", "flags[i] = 0 or 1, at random".
 std::string describe_value(const Input& input, uint64_t value, const Scenario& scenario);
+
+/// "keys[2] = 1445".
+std::string describe_element(simulate::InputCatalog& inputs, const Scenario& scenario, uint64_t address);
 
 }  // namespace warplint::search

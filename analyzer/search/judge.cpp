@@ -14,6 +14,7 @@ using simulate::Record;
 constexpr uint32_t kDeepLaps = 3;
 /// A hazard that steering could not bring about in this many runs is taken to be ruled out by something unseen.
 constexpr int kMostFailedConfirmations = 8;
+constexpr uint64_t kLongRunsInLongest = 8;
 constexpr size_t kMostTapes = 16;
 /// How much longer a run may get when it computes values besides the protocol.
 constexpr uint64_t kWideningFactor = 16;
@@ -100,24 +101,41 @@ std::set<machine::ApproximatedAt> Judge::approximations() const {
 
 void Judge::lift_step_limit() {
   step_limit_ = budget_.longest_run_steps;
-  std::erase_if(trials_, [](const auto& entry) { return entry.second.ending == Ending::kTooLong; });
+  // Others may point to them, so they move aside.
+  for (auto entry = trials_.begin(); entry != trials_.end();) {
+    const auto next = std::next(entry);
+    if (entry->second.ending == Ending::kTooLong) retired_.push_back(trials_.extract(entry));
+    entry = next;
+  }
 }
 
-Record Judge::simulate(const simulate::Program& program, const Scenario& scenario, uint64_t step_limit) {
-  Record record = simulate::simulate(subject_.kernel(), program, inputs_, scenario,
-                                     {.steps = step_limit,
-                                      .launch_registers = launch_.registers,
-                                      .dynamic_shared_bytes = launch_.dynamic_shared_bytes,
-                                      .footprints = footprints_});
+void Judge::renew_budget(size_t parts) {
+  most_steps_ = steps_spent_ + (budget_.steps / parts);
+  most_runs_ = trials_.size() + (budget_.runs / parts);
+}
+
+Record Judge::simulate(const simulate::Program& program, const Scenario& scenario, uint64_t step_limit,
+                       const simulate::Watcher& watcher) {
+  Record record = simulate::simulate(
+      subject_.kernel(), program, inputs_, scenario,
+      {.steps = step_limit, .launch_registers = launch_.registers, .watch = watcher, .footprints = footprints_});
   steps_spent_ += record.steps;
   return record;
+}
+
+uint64_t Judge::step_limit_of(const Scenario& scenario) const {
+  return long_runs_.contains(scenario) ? std::max(step_limit_, budget_.longest_run_steps / kLongRunsInLongest) : step_limit_;
 }
 
 Record Judge::replay(const Scenario& scenario) {
   Scenario unsteered = scenario;
   unsteered.steering.reset();
   const auto known = trials_.find(unsteered);
-  return simulate(known != trials_.end() ? *known->second.program : program_.current(), scenario, step_limit_);
+  return simulate(known != trials_.end() ? *known->second.program : program_.current(), scenario, step_limit_of(unsteered));
+}
+
+void Judge::watch(const Trial& trial, const simulate::Watcher& watcher) {
+  simulate(*trial.program, trial.scenario, step_limit_of(trial.scenario), watcher);
 }
 
 void Judge::rerun(const Scenario& scenario, Record& record) {
@@ -138,20 +156,22 @@ const Trial& Judge::run(const Scenario& scenario) {
   Trial& trial = entry->second;
   if (!is_new || recall(scenario, trial)) return trial;
 
-  Record record = simulate(program_.current(), scenario, step_limit_);
+  Record record = simulate(program_.current(), scenario, step_limit_of(scenario));
   for (;; rerun(scenario, record)) {
     if (record.ending == Ending::kCompleted && program_.follow_reads(record.undefined_sources)) continue;
     trial = outline(record, scenario, launch_.cluster_is_inferred);
     trial.program = &program_.current();
     if ((!trial.completed() && !trial.failed()) || run_checks(record, trial)) break;
   }
+  if (record.skipped_rounds) approximations_.emplace(Approximation::kLongRuns, program_.current().entry);
+  if (trial.failed()) step_limit_ = std::max(step_limit_, trial.steps);
   if (trial.completed()) step_limit_ = std::clamp(4 * trial.steps, step_limit_, budget_.longest_run_steps);
   for (const simulate::Stall& stall : record.stalls)
     trial.stalls.emplace_back(record.history.events[stall.event].warp, record.history.events[stall.event].site);
   trial.visits = std::move(record.visits);
   trial.branches.assign(record.branches.begin(), record.branches.end());
   trial.comparisons = std::move(record.comparisons);
-  if (trial.completed() && trial.sightings.empty()) {
+  if (trial.completed() && trial.sightings.empty() && !record.skipped_rounds) {
     tapes_.emplace_front(&trial, std::move(record.tape));
     if (tapes_.size() > kMostTapes) tapes_.pop_back();
   }

@@ -55,6 +55,7 @@ struct Trial {
 
   bool completed() const { return ending == simulate::Ending::kCompleted; }
   bool failed() const { return ending == simulate::Ending::kHung || ending == simulate::Ending::kFaulted; }
+  bool counts() const { return completed() || failed(); }
   bool reaches(size_t site) const { return simulate::was_visited(visits, site); }
   bool is_sound() const { return completed() && !is_disrupted; }
 };
@@ -65,7 +66,6 @@ class Judge {
   struct Launch {
     bool cluster_is_inferred = false;
     uint32_t registers = 0;
-    std::optional<uint32_t> dynamic_shared_bytes;
   };
 
   Judge(const Subject& subject, const Checks& checks, simulate::InputCatalog& inputs, Launch launch,
@@ -76,6 +76,11 @@ class Judge {
   void run_for_addresses(const Scenario& scenario);
   /// Lets runs take as long as the largest limit, for kernels whose every run is long.
   void lift_step_limit();
+  bool has_lifted_limit() const { return step_limit_ == budget_.longest_run_steps; }
+  /// Lets one scenario, which has yet to be run, take much longer than those so far.
+  void allow_long_run(const Scenario& scenario) { long_runs_.insert(scenario); }
+  /// Runs a trial again, and shows each of its steps.
+  void watch(const Trial& trial, const simulate::Watcher& watcher);
   /// The whole record of a scenario.
   simulate::Record replay(const Scenario& scenario);
 
@@ -89,12 +94,16 @@ class Judge {
   /// Those of all runs.
   std::set<machine::ApproximatedAt> approximations() const;
   uint64_t steps_spent() const { return steps_spent_; }
-  bool has_budget_left() const { return steps_spent_ < budget_.steps && trials_.size() < budget_.runs; }
+  bool has_budget_left() const { return steps_spent_ < most_steps_ && trials_.size() < most_runs_; }
+  /// From now on, the search may spend this part of a budget.
+  void renew_budget(size_t parts);
 
  private:
   /// Fills in `trial` if a tape shows that its run would be that of an earlier one.
   bool recall(const Scenario& scenario, Trial& trial);
-  simulate::Record simulate(const simulate::Program& program, const Scenario& scenario, uint64_t step_limit);
+  simulate::Record simulate(const simulate::Program& program, const Scenario& scenario, uint64_t step_limit,
+                            const simulate::Watcher& watcher = {});
+  uint64_t step_limit_of(const Scenario& scenario) const;
   /// Runs again once the program has been widened. If that takes too long, it narrows it again and keeps `record`.
   void rerun(const Scenario& scenario, simulate::Record& record);
   /// Returns false, with nothing judged, if the program has been widened to compare the values of racing stores.
@@ -109,6 +118,8 @@ class Judge {
   FocusedProgram program_;
   std::shared_ptr<simulate::FootprintCache> footprints_ = std::make_shared<simulate::FootprintCache>();
   std::map<Scenario, Trial> trials_;
+  std::vector<std::map<Scenario, Trial>::node_type> retired_;
+  std::set<Scenario> long_runs_;
   std::map<Key, int> failed_confirmations_;
   std::set<machine::ApproximatedAt> approximations_;
   std::set<uint64_t> quiet_histories_;  ///< Most inputs change nothing that a check reads.
@@ -116,6 +127,8 @@ class Judge {
   std::list<std::pair<const Trial*, simulate::InputTape>> tapes_;
   uint64_t step_limit_ = budget_.first_run_steps;
   uint64_t steps_spent_ = 0;
+  uint64_t most_steps_ = budget_.steps;
+  size_t most_runs_ = budget_.runs;
 };
 
 }  // namespace warplint::search

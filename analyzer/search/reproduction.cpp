@@ -28,14 +28,13 @@ Reproduction reproduction_of(Judge& judge, const Case& found) {
   const simulate::Record record = judge.replay(scenario);
   Reproduction result{
       .symbol = subject.kernel().symbol,
-      .launch = {.block = scenario.block, .cluster = scenario.cluster, .arguments = inputs.arguments(scenario)},
+      .launch = {.block = scenario.block, .cluster = scenario.cluster, .dynamic_shared_bytes = scenario.dynamic_shared_bytes, .arguments = inputs.arguments(scenario)},
       .delay = delay_of(RunView(subject, record), found.sighting().candidate)};
 
   Dim3& grid = result.launch.grid.emplace();
   for (unsigned axis = grid.size(); axis-- > 0;) {
     const InputId count = inputs.launch(Input::Kind::kGridSize, axis);
-    uint64_t index = inputs.value(inputs.launch(Input::Kind::kClusterIndex, axis), scenario);
-    if (inputs[count].is_declared) index = std::min(index, inputs[count].initial - 1);
+    const uint64_t index = inputs.value(inputs.launch(Input::Kind::kClusterIndex, axis), scenario);
     const uint64_t clusters = std::max(inputs.value(count, scenario), index + 1);
     grid[axis] = clusters * scenario.cluster[axis];
     result.cluster_index = (result.cluster_index * clusters) + index;

@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "analyzer/search/extent.h"
-#include "analyzer/search/preconditions.h"
+#include "analyzer/search/guessed/preconditions.h"
+#include "analyzer/search/passing_condition.h"
+#include <ranges>
 
 namespace warplint::search {
 namespace {
@@ -41,6 +43,7 @@ class Triage {
       result.level = fails_on_declared_launch() ? Level::kError : Level::kWarning;
       result.conditions = cat("for some inputs; for example ", example(), counterexample());
     }
+    if (!rests_on_made_up && !result.is_assumed_harmless && evidence_.is_refuted()) result.passing_condition = find_passing_condition(evidence_);
     const Level ceiling = exploration_.block_is_guessed || rests_on_made_up ? Level::kWarning : Level::kError;
     result.level = std::min({result.level, ceiling, result.sighting().candidate.highest_level});
     return result;
@@ -48,7 +51,7 @@ class Triage {
 
  private:
   /// The less reason there is to doubt a run, the better a witness it is.
-  std::tuple<bool, bool, bool, bool, bool, size_t, uint64_t> witness_rank(const Trial& trial) const {
+  std::tuple<bool, bool, bool, bool, bool, bool, bool, size_t, uint64_t> witness_rank(const Trial& trial) const {
     const bool has_odd_input = std::ranges::any_of(trial.scenario.values, [&](auto& entry) {
       return (entry.second == 0 && bounds_inner_loop(evidence_, entry.first)) ||
              has_offsets_out_of_order(inputs_, trial, entry.first);
@@ -56,6 +59,8 @@ class Triage {
     return {trial.scenario.made_up.has_value(),
             trial.has_unequal_work,
             has_odd_input,
+            sound_sites_.contains(Evidence::site_of(trial)),
+            !trial.scenario.elements.empty(),
             !trial.is_sound(),
             trial.misses_its_data,
             trial.sightings.at(evidence_.key).occurrence,
@@ -63,6 +68,9 @@ class Triage {
   }
 
   void choose_witness() {
+    for (const auto& [scenario, trial] : judge_.trials()) {
+      if (trial.is_sound() && !evidence_.shows(trial)) sound_sites_.insert(Evidence::site_of(trial));
+    }
     for (const auto& [scenario, trial] : judge_.trials()) {
       if (evidence_.shows(trial) &&
           (evidence_.witness == nullptr || witness_rank(trial) < witness_rank(*evidence_.witness)))
@@ -88,6 +96,11 @@ class Triage {
     Scenario truthful = evidence_.witness->scenario;
     truthful.tries_fail_first = false;
     adopt(truthful);
+    for (const auto& [address, element] : std::map(evidence_.witness->scenario.elements)) {
+      Scenario without = evidence_.witness->scenario;
+      without.elements.erase(address);
+      if (!is_settled()) adopt(without);
+    }
     for (const auto& [input, value] : std::map(evidence_.witness->scenario.values)) {
       if (adopt(inputs_.with(evidence_.witness->scenario, input, inputs_[input].initial))) continue;
       for (const uint64_t smaller : ladder(inputs_[input], influence_.loops.has(input))) {
@@ -109,7 +122,7 @@ class Triage {
     const Scenario& deep = exploration_.explorer->deepest().scenario;
     for (InputId input = 0; input < inputs_.size(); ++input) {
       const bool was_changed = evidence_.witness->scenario.values.contains(input);
-      if (!was_changed && (!(own.branches | evidence_.witness->memory_inputs).has(input) || is_settled())) continue;
+      if (!was_changed && (!(own.branches | influence_.shapes | evidence_.witness->memory_inputs).has(input) || is_settled())) continue;
       std::vector<uint64_t> values = ladder(inputs_[input], false);
       if (!values.empty()) values.insert(values.begin(), {inputs_.value(input, deep), inputs_[input].initial});
       std::erase_if(values, [&](uint64_t value) { return value == 4096 && inputs_.value(input, deep) < 128; });
@@ -143,7 +156,7 @@ class Triage {
     });
   }
 
-  bool fails_on_declared_launch() const { return !evidence_.matter.empty() && evidence_.is_declared_in_full(); }
+  bool fails_on_declared_launch() const { return !evidence_.matter.empty() && evidence_.witness->scenario.elements.empty() && evidence_.is_declared_in_full(); }
 
   std::string example() const {
     const Scenario& scenario = evidence_.witness->scenario;
@@ -164,6 +177,8 @@ class Triage {
     if (shown.size() > kMostInputsShown) shown.resize(kMostInputsShown);
     for (const InputId input : shown)
       parts.push_back(describe_value(inputs_[input], inputs_.value(input, scenario), scenario));
+    for (const auto& [address, element] : scenario.elements | std::views::take(kMostInputsShown))
+      parts.push_back(describe_element(inputs_, scenario, address));
     if (scenario.tries_fail_first) parts.emplace_back("a first try_wait that fails");
     return join(parts, ", ");
   }
@@ -179,6 +194,7 @@ class Triage {
   simulate::InputCatalog& inputs_;
   const Influence& influence_;
   Evidence evidence_;
+  std::set<uint32_t> sound_sites_;
   uint64_t steps_at_start_ = judge_.steps_spent();
 };
 

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "analyzer/search/launch_shape.h"
+#include "analyzer/search/exploration.h"
 
 namespace warplint::search {
 
@@ -12,6 +12,7 @@ struct Case {
   const Trial* witness = nullptr;
   Level level = Level::kError;
   std::string conditions;  ///< On which inputs it happens.
+  std::string passing_condition;  ///< In the syntax of --assume, or empty.
   std::vector<InputCondition> inputs;
   bool is_assumed_harmless = false;  ///< It goes into the ledger, and gives no finding.
 

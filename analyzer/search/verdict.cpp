@@ -26,28 +26,6 @@ std::vector<bool> reached_sites(const Judge& judge) {
   return reached;
 }
 
-bool is_main_work(SyncOp op) { return is_mma(op) || is_load_copy(op); }
-
-/// A loop with an MMA or a copy in it, none of whose sites ran.
-std::optional<Pc> unreached_main_loop(const Subject& subject, const std::vector<bool>& reached) {
-  const std::vector<kernel::Site>& sites = subject.kernel().sites;
-  const auto has_run = [&](uint32_t loop) {
-    for (size_t site = 0; site < sites.size(); ++site) {
-      const auto is_inside = [&](Pc pc) { return subject.control().is_in_loop(pc, loop); };
-      if (reached[site] && is_main_work(sites[site].op) && std::ranges::any_of(sites[site].instructions, is_inside))
-        return true;
-    }
-    return false;
-  };
-  for (size_t site = 0; site < sites.size(); ++site) {
-    for (const Pc pc : sites[site].instructions) {
-      const uint32_t loop = subject.control().loop_of(pc);
-      if (!reached[site] && is_main_work(sites[site].op) && loop != kernel::kNone && !has_run(loop)) return pc;
-    }
-  }
-  return std::nullopt;
-}
-
 void add_gap_at(const Subject& subject, Approximation kind, std::string_view reason, Pc pc, KernelSummary& summary) {
   summary.add_gap(kind, cat(reason, " (", subject.short_place_of(pc), ')'), subject.place_of(pc));
 }
@@ -97,15 +75,23 @@ std::optional<LedgerEntry> shortfall(const Exploration& exploration, const std::
     return LedgerEntry{kHiddenFailure, "every run hangs or faults, for a reason whose check is turned off"};
   if (exploration.explorer->was_cut_short())
     return LedgerEntry{kBudget, "the search spent its budget while runs were still getting deeper"};
-  if (const std::optional<Pc> pc = unreached_main_loop(subject, reached)) {
-    return LedgerEntry{kUnreachedProtocol,
-                       cat("no run reached the loop with the ", isa::info(subject.kernel().code[*pc].sync).name, " at ",
-                           subject.short_place_of(*pc)),
-                       subject.place_of(*pc)};
-  }
   const auto is_more_than_fence = [](const kernel::Site& site) { return site.op != SyncOp::kFence; };
-  if (std::ranges::any_of(subject.kernel().sites, is_more_than_fence) && std::ranges::count(reached, true) == 0)
+  if (std::ranges::any_of(subject.kernel().sites, is_more_than_fence) && std::ranges::count(reached, true) == 0 &&
+      !judge.inputs().host().are_real())
     return LedgerEntry{kUnreachedProtocol, "no run reached any of its synchronization"};
+  for (const Trial* start : exploration.explorer->failed_starts()) {
+    if (start->ending != Ending::kTooLong || !start->scenario.host) continue;
+    const SourcePlace& place = judge.inputs().host().launch(*start->scenario.host).place;
+    return LedgerEntry{kBudget, cat("no run of the launch at ", short_text(place), " ended within the budget"), place};
+  }
+  if (const std::vector<kernel::SiteId> sites = exploration.explorer->undecided_sites(); !sites.empty()) {
+    const Pc pc = subject.kernel().sites[sites.front()].instructions.front();
+    return LedgerEntry{kUndecidedSite,
+                       cat("the ", isa::info(subject.kernel().code[pc].sync).name, " at ", subject.short_place_of(pc),
+                           sites.size() > 1 ? cat(" and ", counted(sites.size() - 1, "other site"), " were") : " was",
+                           " neither reached nor ruled out; --param or --assume can settle that"),
+                       subject.place_of(pc)};
+  }
   return std::nullopt;
 }
 
@@ -131,6 +117,12 @@ bool was_emptied(const Subject& subject) {
   });
   if (does_something || subject.facts().empty_as_written) return false;
   return subject.facts().has_skipped_code || !subject.kernel().parameters.empty();
+}
+
+bool is_stub(const Subject& subject) {
+  return was_emptied(subject) || !any_reachable(subject, [](Pc, const Instruction& instruction) {
+           return instruction.op == Op::kExit || instruction.op == Op::kUnsupported || (instruction.op == Op::kSync && instruction.sync != SyncOp::kGridWait);
+         });
 }
 
 void add_gaps_in_form(const Subject& subject, KernelSummary& summary) {

@@ -2,12 +2,15 @@
 #pragma once
 
 #include "analyzer/model/report.h"
-#include "analyzer/search/launch_shape.h"
+#include "analyzer/search/exploration.h"
 
 namespace warplint::search {
 
 /// Whether the kernel does nothing because it was compiled for the wrong architecture.
 bool was_emptied(const Subject& subject);
+
+/// Whether it was emptied, or does nothing but trap, as a variant that is not meant to be launched does.
+bool is_stub(const Subject& subject);
 
 /// Adds the gaps that hold whatever the inputs.
 void add_gaps_in_form(const Subject& subject, KernelSummary& summary);

@@ -117,7 +117,13 @@ WriteUp write_up(Judge& judge, const Case& found) {
   result.finding.level = found.level;
   if (const std::optional<FixIt> fix = candidate.fix ? fix_for(subject, *candidate.fix) : std::nullopt)
     result.finding.fixes.push_back(*fix);
+  const std::vector<const launch::Site*>& sites = judge.inputs().host().launcher().sites();
+  if (sites.size() > 1 && judge.inputs().host().are_real())
+    result.finding.notes.push_back({sites[found.witness->scenario.host->site]->place, "launched here"});
   result.finding.notes.push_back({{}, found.conditions});
+  if (!found.passing_condition.empty()) {
+    result.finding.notes.push_back({{}, cat("it fails unless ", found.passing_condition, "; if that always holds, give the kernel `Assume: '", found.passing_condition, "'` in .warplint")});
+  }
   const bool shows_end = candidate.hazard || candidate.impact == Impact::kExplainsHang;
   result.finding.witness =
       witness_steps(failing, shows_end ? failing.history().events.size() - 1 : candidate.event, found.sighting().warp);

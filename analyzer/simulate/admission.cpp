@@ -34,7 +34,7 @@ Word is_allowed(symbolic::Terms& terms, const Word& word, const Input& declared)
 Admission::Admission(InputCatalog& inputs)
     : inputs_(inputs), host_(inputs.host()), symbols_(inputs.symbols()), terms_(symbols_.terms()) {}
 
-void Admission::take(const LaunchFacts& given, const std::optional<Dim3>& fixed_cluster) {
+void Admission::take(const LaunchFacts& given, const std::optional<Dim3>& fixed_cluster, const kernel::ParameterRoles& roles) {
   fixed_cluster_ = fixed_cluster;
   find_launches();
   const bool is_launched = !launches_.empty();
@@ -44,6 +44,7 @@ void Admission::take(const LaunchFacts& given, const std::optional<Dim3>& fixed_
   overrides_.dynamic_shared_bytes = given.dynamic_shared_bytes;
   if (given.grid && host_.are_real()) narrow_to(&launch::Launch::grid, *given.grid);
   for (const DeclaredParameter& parameter : given.parameters) take_parameter(parameter);
+  inputs_.take_from_code(roles);
   for (const std::string& text : given.assumptions) take_assumption(text);
   find_launches();
   knows_cluster_ = overrides_.cluster || fixed_cluster || host_.are_real() ||
@@ -132,17 +133,17 @@ void Admission::take_assumption(const std::string& text) {
       const std::optional<InputId> id = input_named(name, scenario);
       const std::optional<Word> word = id ? word_of(*id, scenario) : std::nullopt;
       if (!word) return std::nullopt;
-      known_names_.insert(name);
       if (inputs_[*id].type == Input::Type::kFloat) return symbolic::Named{terms_.apply(Op::kRealResize, 64, *word), true};
       return symbolic::Named{terms_.resize(*word, 64, word->width >= 32)};
     });
   };
   const auto applies = [&](const Scenario& scenario) { return parse(scenario).unknown_names.empty(); };
-  if (host_.empty() ? !applies({}) : std::ranges::none_of(launches_, applies)) return unused_assumptions_.push_back(text);
+  if (host_.empty() ? !applies({}) : std::ranges::none_of(launches_, applies)) return;
   const auto holds = [=](const Scenario& scenario) {
     const symbolic::ParsedCondition condition = parse(scenario);
     return condition.unknown_names.empty() ? condition.truth : constant(1, 1);
   };
+  known_names_.insert(text);
   if (!narrow(holds)) {
     throw InputError(cat("--assume: no ", host_.empty() ? "inputs were" : "launch in the host code was",
                          " found for which '", text, "' holds"));

@@ -12,12 +12,10 @@ class Admission {
   explicit Admission(InputCatalog& inputs);
 
   /// What the user says narrows the launches that the host can make. Where none fits, it overrides the host. The
-  /// cluster of `fixed` holds where the host gives none. Throws InputError for an assumption that cannot hold.
-  void take(const LaunchFacts& given, const std::optional<Dim3>& fixed_cluster);
-  /// Of the parameters and the names in assumptions, those that the kernel or its launcher has.
+  /// fixed cluster holds where the host gives none. Throws InputError for an assumption that cannot hold.
+  void take(const LaunchFacts& given, const std::optional<Dim3>& fixed_cluster, const kernel::ParameterRoles& roles);
+  /// The names of the parameters, and the texts of the assumptions, that apply to the kernel or its launcher.
   const std::set<std::string>& known_names() const { return known_names_; }
-  /// The assumptions that speak of other names, and so do not apply.
-  const std::vector<std::string>& unused_assumptions() const { return unused_assumptions_; }
 
   /// One scenario for each way in which the host launches the kernel. A cluster that is not known is left at 1.
   const std::vector<Scenario>& launches() const { return launches_; }
@@ -62,7 +60,6 @@ class Admission {
   std::optional<Dim3> fixed_cluster_;
   bool knows_cluster_ = false;
   std::set<std::string> known_names_;
-  std::vector<std::string> unused_assumptions_;
   std::set<InputId> bounded_;
 };
 

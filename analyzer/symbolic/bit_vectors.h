@@ -18,7 +18,7 @@ class BitVectors {
   /// What Z3 may choose.
   struct Freedom {
     unsigned size_bits = 0;
-    bool frees_reals = false;  ///< Lost symbols, and results of real arithmetic.
+    bool frees_reals = false;  ///< Results of real arithmetic may be anything.
     bool fixes_divisors = false;      ///< A division by a symbol is seldom decided.
   };
 

@@ -71,6 +71,7 @@ const std::vector<Key> kKernelKeys{{"Name"},
                                    {"Grid", "--grid"},
                                    {"DynamicShared", "--dynamic-shared"},
                                    {"Params"},
+                                   {"Assume"},
                                    {"TensorMaps"},
                                    {"AllowIncomplete"}};
 
@@ -98,6 +99,7 @@ KernelSettings read_kernel(const YamlNode& node) {
   for (const YamlNode& entry : entries_of(node)) {
     apply_key(entry, kKernelKeys, read);
     if (entry.key == "Name") apply(entry, "--kernel", text_of(entry), read);
+    for (const std::string& condition : entry.key == "Assume" ? texts_of(entry) : std::vector<std::string>()) apply(entry, "--assume", condition, read);
     if (entry.key != "Params" && entry.key != "TensorMaps") continue;
     for (const YamlNode& item : entries_of(entry)) {
       if (!item.children.empty()) refuse(item, "one value is expected here; a range is LOW..HIGH");
@@ -192,6 +194,7 @@ std::string facts_text(const LaunchFacts& launch) {
   if (!launch.parameters.empty()) text += "    Params:\n";
   for (const DeclaredParameter& parameter : launch.parameters)
     text += cat("      ", yaml_string(parameter.name), ": ", yaml_string(parameter.value), '\n');
+  if (!launch.assumptions.empty()) text += cat("    Assume: ", list_text(launch.assumptions), '\n');
   if (!launch.tensor_maps.empty()) text += "    TensorMaps:\n";
   for (const TensorMapSize& map : launch.tensor_maps)
     text += cat("      ", map.parameter, '+', map.offset, ": ", map.bytes, '\n');

@@ -13,6 +13,7 @@
 #include "analyzer/driver/options/spelling.h"
 #include "analyzer/model/error.h"
 #include "analyzer/model/text.h"
+#include "analyzer/symbolic/expression.h"
 
 namespace warplint::driver {
 namespace {
@@ -69,6 +70,12 @@ void add_parameter(Options& options, Value text) {
   const auto [name, value] = llvm::StringRef(text).split('=');
   if (name.empty() || value.empty()) refuse(text, "NAME=VALUE");
   options.launch.parameters.push_back({name.trim().str(), value.trim().str()});
+}
+
+void add_assumption(Options& options, Value text) {
+  symbolic::Terms terms;
+  symbolic::parse_condition(text, terms, [](const std::string&) { return std::nullopt; });
+  options.launch.assumptions.emplace_back(text);
 }
 
 void add_tensor_map(Options& options, Value text) {
@@ -136,6 +143,7 @@ constexpr std::array kOptions = std::to_array<Option>({
      [](Options& o, Value v) { o.launch.grid = parse_dim(v, UINT64_MAX); }},
     {"--param", "NAME=VALUE", "fix an argument or a field; NAME may be INDEX[+OFFSET], and VALUE LOW..HIGH",
      add_parameter},
+    {"--assume", "CONDITION", "search only inputs that meet a condition in C's syntax, such as 'k % 64 == 0'", add_assumption},
     {"--dynamic-shared", "BYTES", "the dynamic shared memory of a block",
      [](Options& o, Value v) { o.launch.dynamic_shared_bytes = parse_number(v); }},
     {"--tensor-map", "INDEX[+OFFSET]=BYTES", "what one copy moves through the tensor map in that parameter",

@@ -1,4 +1,4 @@
-#include "analyzer/search/preconditions.h"
+#include "analyzer/search/guessed/preconditions.h"
 
 #include <algorithm>
 
@@ -25,6 +25,8 @@ class Doubts {
       if (always([&](const Trial& trial) { return has_offsets_out_of_order(inputs_, trial, input); }))
         return cat("when the entries of ", inputs_[input].name, " are out of order");
     }
+    const bool host_allows_it = evidence_.witness->scenario.host && std::ranges::all_of(evidence_.matter, [&](InputId input) { return inputs_[input].is_free; });
+    if (host_allows_it && inputs_.host().are_real() && evidence_.key.doubt.first != Doubt::kRepeatedIndex) return "";
     if (std::string doubt = doubt_of_check(); !doubt.empty()) return doubt;
     if (!evidence_.is_refuted()) return "";
     if (always([](const Trial& trial) { return trial.has_unequal_work; }) && !evidence_.is_declared_in_full())
@@ -35,20 +37,14 @@ class Doubts {
       }
     }
     if (std::string disagreement = disagreement_with_offsets(); !disagreement.empty()) return disagreement;
-    if (runs_code_that_always_fails() || blocks_warp_that_never_passes() || needs_only_another_block()) return "";
-    std::vector<std::string> odd;
+    // Either of two fields can mend it, so the host may compute one from the other.
+    std::vector<std::string> sizes;
     for (const auto& [input, value] : evidence_.deciders) {
-      const bool is_from_host = inputs_[input].kind == Input::Kind::kField ||
-                                (inputs_[input].kind == Input::Kind::kTable && !inputs_[input].is_per_thread);
-      if (is_from_host && !inputs_[input].range && !influence_.loops.has(input)) odd.push_back(inputs_[input].name);
+      const Input& field = inputs_[input];
+      const bool is_from_host = is_searched_field(field) || (field.kind == Input::Kind::kTable && !field.is_per_thread);
+      if (is_from_host && field.type == Input::Type::kInteger && field.size > 1) sizes.push_back(field.name);
     }
-    // The host computes a divisor to fit the other fields, so a failure that needs a particular one proves little.
-    for (const auto& [input, value] : evidence_.witness->scenario.values) {
-      const bool is_needed_divisor =
-          inputs_[input].is_divisor && is_searched_field(inputs_[input]) && evidence_.matter.contains(input);
-      if (is_needed_divisor && odd.empty()) odd.push_back(inputs_[input].name);
-    }
-    return odd.empty() ? "" : "for some values of " + listed(odd);
+    return sizes.size() < 2 ? "" : "for some values of " + listed(sizes);
   }
 
  private:
@@ -80,7 +76,7 @@ class Doubts {
     for (InputId id = 0; id < inputs_.size(); ++id) {
       const Input& input = inputs_[id];
       if (evidence_.witness->memory_inputs.has(id) && input.kind <= Input::Kind::kTable &&
-          input.type == Input::Type::kInteger && !input.is_per_thread && !input.is_declared && !input.range)
+          input.type == Input::Type::kInteger && !input.is_per_thread && !input.is_declared && !input.range && !input.is_free)
         sizes.push_back(id);
     }
     return sizes;
@@ -147,26 +143,6 @@ class Doubts {
     return !takes_step && judge_.run(inputs_.with(trial.scenario, input, 0)).visits == trial.visits;
   }
 
-  /// A site that no sound run reaches was written for these very inputs, so the host does not rule them out.
-  bool runs_code_that_always_fails() const {
-    for (size_t site = 0; site < judge_.subject().kernel().sites.size(); ++site) {
-      const bool is_wait = judge_.subject().kernel().sites[site].op == kernel::SyncOp::kMbarrierWait;
-      if (!is_wait && evidence_.witness->reaches(site) &&
-          !evidence_.any_trial([&](const Trial& trial) { return trial.is_sound() && trial.reaches(site); }))
-        return true;
-    }
-    return false;
-  }
-
-  /// Likewise where two groups take turns at the same code, and only the first ever gets through.
-  bool blocks_warp_that_never_passes() const {
-    return std::ranges::any_of(evidence_.witness->stalls, [&](const auto& stall) {
-      const auto [warp, site] = stall;
-      return evidence_.any_trial([&](const Trial& trial) { return trial.is_sound() && trial.reaches(site); }) &&
-             !evidence_.any_trial([&](const Trial& trial) { return trial.is_sound() && trial.visits[warp][site] > 0; });
-    });
-  }
-
   /// Offsets are a plan that the host made of other inputs: a table of lengths, a count of sequences. Says which of
   /// those the witness's offsets disagree with. A length of 0 is an empty sequence, and no disagreement.
   std::string disagreement_with_offsets() const {
@@ -196,15 +172,6 @@ class Doubts {
     return "";
   }
 
-  /// Whether the first inputs pass in the first block and fail in a later one, such as a block past the last tile.
-  bool needs_only_another_block() const {
-    const auto is_block_index = [&](const auto& entry) {
-      return inputs_[entry.first].kind == Input::Kind::kClusterIndex && evidence_.deciders.contains(entry.first);
-    };
-    return !evidence_.witness->scenario.values.empty() &&
-           std::ranges::all_of(evidence_.witness->scenario.values, is_block_index);
-  }
-
   const Evidence& evidence_;
   Judge& judge_;
   const simulate::InputCatalog& inputs_;
@@ -217,7 +184,7 @@ bool bounds_inner_loop(const Evidence& evidence, InputId id) {
   const Influence& influence = evidence.exploration.explorer->influence();
   const Input& input = evidence.exploration.judge->inputs()[id];
   if (is_searched_field(input)) return influence.loops.has(id);
-  return input.kind == Input::Kind::kScalar && !input.is_declared && !input.range && influence.nested_loops.has(id);
+  return input.kind == Input::Kind::kScalar && !input.is_free && !input.is_declared && !input.range && influence.nested_loops.has(id);
 }
 
 bool has_offsets_out_of_order(const simulate::InputCatalog& inputs, const Trial& trial, InputId input) {

@@ -1,31 +1,20 @@
-#include "analyzer/search/launch_shape.h"
+#include "analyzer/search/guessed/shape_search.h"
 
 #include <algorithm>
 #include <bit>
 
-#include "analyzer/machine/register_pools.h"
-#include "analyzer/model/error.h"
-#include "analyzer/search/launch_guesses.h"
+#include "analyzer/search/guessed/launch_guesses.h"
+#include "analyzer/search/launch_registers.h"
+#include "analyzer/simulate/admission.h"
 
 namespace warplint::search {
 namespace {
-
-using kernel::Instruction;
 
 constexpr uint32_t kMostPortableBlocksPerCluster = 8;
 
 std::optional<Dim3> first_of(std::initializer_list<std::optional<Dim3>> sources) {
   const auto* found = std::ranges::find_if(sources, [](const std::optional<Dim3>& dim) { return dim.has_value(); });
   return found != sources.end() ? *found : std::nullopt;
-}
-
-uint32_t largest_register_request(const kernel::Kernel& kernel) {
-  uint64_t largest = 0;
-  for (const Instruction& instruction : kernel.code) {
-    if (instruction.sync == kernel::SyncOp::kSetRegisters)
-      largest = std::max(largest, kernel.registers[instruction.input(kernel::Role::kCount)].value);
-  }
-  return largest;
 }
 
 class ShapeSearch {
@@ -40,64 +29,35 @@ class ShapeSearch {
         inputs_(inputs) {}
 
   Exploration run() {
-    const LaunchFacts& source = subject_.facts().launch;
-    const std::optional<Dim3> block = first_of({given_.block, kernel_.required_block, source.block});
-    known_cluster_ = first_of({given_.cluster, kernel_.required_cluster, source.cluster});
+    const std::vector<Scenario>& launches = inputs_.admission().launches();
+    const std::optional<Dim3> block = launches.empty() ? first_of({given_.block, kernel_.required_block}) : launches.front().block;
+    known_cluster_ = first_of({given_.cluster, kernel_.required_cluster, subject_.facts().launch.cluster});
     blocks_ = block ? std::vector{*block} : block_guesses(kernel_);
-    check_size(blocks_.front(), kMostThreadsPerBlock, "block");
-    if (known_cluster_) check_size(*known_cluster_, kMostBlocksPerCluster, "cluster");
     for (uint32_t ranks = fewest_ranks(kernel_);;) {
       Exploration best = known_cluster_ ? choose_block(*known_cluster_) : choose_cluster(ranks);
       declare_grid(best.explorer->deepest().scenario.cluster);
       best.explorer->widen();
       ranks = best.explorer->ranks_needed();
       if (ranks != 0) continue;
+      best.explorer->finish();
       note_assumptions(best, !block);
       return best;
     }
   }
 
  private:
-  void check_size(const Dim3& dim, uint32_t most, std::string_view what) const {
-    if (volume(dim) != 0 && std::ranges::max(dim) <= most && volume(dim) <= most) return;
-    throw InputError(cat("kernel '", subject_.name(), "' has a ", what, " of ", dim_text(dim),
-                         "; its size must be from 1 to ", most));
-  }
-
   void declare_grid(const Dim3& cluster) const {
-    if (!given_.grid) return;
-    Dim3 clusters = *given_.grid;
-    for (size_t axis = 0; axis < clusters.size(); ++axis) {
-      if (known_cluster_ && clusters[axis] % cluster[axis] != 0) {
-        throw InputError(cat("--grid=", dim_text(*given_.grid), " is no multiple of the cluster of '", subject_.name(),
-                             "', ", dim_text(cluster)));
-      }
-      clusters[axis] = std::max(clusters[axis] / cluster[axis], 1U);
-    }
-    inputs_.declare_grid(clusters);
-  }
-
-  uint32_t registers_for(const Dim3& block) const {
-    if (!given_.arguments.empty() && given_.register_limit) return (*given_.register_limit + 7) / 8 * 8;
-    // ptxas takes no more than setmaxnreg ever asks for, and ignores -maxrregcount beside a launch bound.
-    const auto within = [&](uint32_t limit) {
-      return (std::min(limit, largest_register_request(kernel_)) + 7) / 8 * 8;
-    };
-    if (kernel_.register_limit) return within(*kernel_.register_limit);
-    if (!kernel_.fewest_blocks_per_sm)
-      return kernel_.largest_block || kernel_.required_block ? 0 : within(given_.register_limit.value_or(0));
-    const uint32_t threads = volume(first_of({kernel_.largest_block, kernel_.required_block}).value_or(block));
-    return machine::registers_at_launch((threads + kWarpSize - 1) / kWarpSize, *kernel_.fewest_blocks_per_sm,
-                                        largest_register_request(kernel_));
+    if (given_.grid) search::declare_grid(subject_, *given_.grid, cluster, known_cluster_.has_value(), inputs_);
   }
 
   Exploration deepen(const Dim3& block, const Dim3& cluster) const {
-    const std::optional<uint32_t> shared_bytes =
-        given_.dynamic_shared_bytes ? given_.dynamic_shared_bytes : subject_.facts().launch.dynamic_shared_bytes;
+    std::vector<Scenario> starts = inputs_.admission().launches();
+    for (Scenario& start : starts) start.cluster = cluster;
+    if (starts.empty()) starts.push_back(inputs_.admission().start(block, cluster));
     Exploration exploration;
     exploration.judge = std::make_unique<Judge>(
-        subject_, checks_, inputs_, Judge::Launch{!known_cluster_, registers_for(block), shared_bytes}, budget_);
-    exploration.explorer = std::make_unique<Explorer>(*exploration.judge, Scenario{.block = block, .cluster = cluster});
+        subject_, checks_, inputs_, Judge::Launch{!known_cluster_, launch_registers(kernel_, given_, block)}, budget_);
+    exploration.explorer = std::make_unique<Explorer>(*exploration.judge, std::move(starts));
     exploration.explorer->deepen();
     return exploration;
   }
@@ -208,10 +168,6 @@ class ShapeSearch {
           Approximation::kCluster,
           cat("cluster ", dim_text(shape.cluster), ", the smallest that fits what the code does (--cluster sets it)"));
     }
-    if (largest_register_request(kernel_) != 0 && registers_for(shape.block) == 0) {
-      assumptions.record(Approximation::kRegisterBound,
-                         "ptxas drops setmaxnreg, as the kernel has no bound on its registers");
-    }
   }
 
   const Subject& subject_;
@@ -226,11 +182,8 @@ class ShapeSearch {
 
 }  // namespace
 
-Exploration explore(const Subject& subject, const Checks& checks, const LaunchFacts& given, const Budget& budget,
-                    simulate::InputCatalog& inputs) {
-  for (const TensorMapSize& map : given.tensor_maps) inputs.declare(map);
-  inputs.take_from_source(subject.facts().launch);
-  inputs.take_from_code(kernel::find_parameter_roles(subject.kernel(), subject.data()));
+Exploration explore_guessed_shape(const Subject& subject, const Checks& checks, const LaunchFacts& given, const Budget& budget,
+ simulate::InputCatalog& inputs) {
   return ShapeSearch(subject, checks, given, budget, inputs).run();
 }
 

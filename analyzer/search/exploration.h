@@ -6,7 +6,7 @@
 
 namespace warplint::search {
 
-/// The finished search of one launch shape.
+/// The finished search of a kernel.
 struct Exploration {
   std::unique_ptr<Judge> judge;
   std::unique_ptr<Explorer> explorer;
@@ -14,8 +14,11 @@ struct Exploration {
   Ledger assumptions;  ///< About the launch.
 };
 
-/// Settles block and cluster, from the user's facts, then the source's, then by trying; and explores that shape.
+/// Explores each launch that the host code makes. Without one, it guesses what the user and the source leave open.
 Exploration explore(const Subject& subject, const Checks& checks, const LaunchFacts& given, const Budget& budget,
                     simulate::InputCatalog& inputs);
+
+/// Throws InputError if a known cluster does not divide the grid.
+void declare_grid(const Subject& subject, const Dim3& blocks, const Dim3& cluster, bool is_cluster_known, simulate::InputCatalog& inputs);
 
 }  // namespace warplint::search

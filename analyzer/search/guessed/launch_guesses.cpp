@@ -1,4 +1,4 @@
-#include "analyzer/search/launch_guesses.h"
+#include "analyzer/search/guessed/launch_guesses.h"
 
 #include <algorithm>
 
