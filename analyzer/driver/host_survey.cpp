@@ -13,10 +13,11 @@ launch::KernelLimits limits_of(const ptx::Function& kernel) {
     if (found == kernel.directives.end() || found->second.empty()) return 0;
     return std::reduce(found->second.begin(), found->second.end(), 1U, std::multiplies());
   };
-  launch::KernelLimits limits{std::max(product("maxntid"), product("reqntid")), product("minnctapersm"), product("reqnctapercluster")};
+  launch::KernelLimits limits{std::max(product("maxntid"), product("reqntid")), product("minnctapersm"),
+                              product("reqnctapercluster")};
   for (const ptx::Scope& scope : kernel.scopes) {
     for (const ptx::Variable& variable : scope.variables)
-      limits.static_shared_bytes += variable.space == ptx::Space::kShared ? variable.size() : 0;
+      limits.static_shared_bytes += variable.space == ptx::Space::kShared ? variable.size : 0;
   }
   return limits;
 }
@@ -31,7 +32,9 @@ unsigned version_of(const std::string& target) {
 HostSurvey::HostSurvey(Unit& unit, const ptx::Module& module) : obstacle_(unit.host_obstacle) {
   if (!unit.host) return;
   const std::vector<launch::KernelStub>& stubs = unit.host->kernels;
-  launch::World world{.code = unit.host, .target = version_of(module.target), .limits = std::vector<launch::KernelLimits>(stubs.size())};
+  launch::World world{.code = unit.host,
+                      .target = version_of(module.target),
+                      .limits = std::vector<launch::KernelLimits>(stubs.size())};
   std::map<std::string, uint32_t> by_name;
   // nvcc names a kernel with internal linkage in its own way.
   for (uint32_t index = 0; index < stubs.size(); ++index) by_name[kernel_name(stubs[index].symbol)] = index;
@@ -44,8 +47,10 @@ HostSurvey::HostSurvey(Unit& unit, const ptx::Module& module) : obstacle_(unit.h
   survey_ = launch::survey(std::move(world));
   for (const auto& [symbol, index] : indices_) {
     LaunchFacts& facts = unit.kernels[symbol].launch;
-    facts.tensor_maps.insert(facts.tensor_maps.begin(), survey_->tensor_maps[index].begin(), survey_->tensor_maps[index].end());
-    for (const launch::Site& site : survey_->sites) facts.is_programmatic |= site.kernel == index && site.is_programmatic;
+    facts.tensor_maps.insert(facts.tensor_maps.begin(), survey_->tensor_maps[index].begin(),
+                             survey_->tensor_maps[index].end());
+    for (const launch::Site& site : survey_->sites)
+      facts.is_programmatic |= site.kernel == index && site.is_programmatic;
   }
 }
 
@@ -55,7 +60,8 @@ void HostSurvey::describe(const std::string& symbol, search::Options& options) c
   // A record has all that a launcher could tell.
   if (!options.launch.arguments.empty()) return;
   if (!obstacle_.empty())
-    options.host_unchecked.record(Approximation::kHostCode, cat("its launches are like the guessed ones, since ", obstacle_));
+    options.host_unchecked.record(Approximation::kHostCode,
+                                  cat("its launches are like the guessed ones, since ", obstacle_));
   if (const auto found = indices_.find(symbol); found != indices_.end()) {
     options.host = {&*survey_, found->second};
     options.host_unchecked.add(survey_->unchecked[found->second]);

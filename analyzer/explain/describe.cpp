@@ -155,7 +155,7 @@ Explanation describe(const search::Subject& subject, const search::Suite& suite,
     explanation.declared_parameters = analysis.declared_parameters;
     explanation.block = exploration.explorer->deepest().scenario.block;
     explanation.cluster = exploration.explorer->deepest().scenario.cluster;
-    if (analysis.was_emptied) return;
+    if (analysis.is_stub) return;
     if (const auto study = Study::make(exploration, options, failing_scenario(cases), kMostSteps)) {
       describe_run(*study, explanation);
       if (use) use(*study);

@@ -1,6 +1,7 @@
 #include "analyzer/frontend/host/host_reader.h"
 
 #include <clang/AST/Attr.h>
+#include <clang/AST/GlobalDecl.h>
 #include <clang/CodeGen/ModuleBuilder.h>
 #include <clang/Frontend/CompilerInstance.h>
 #include <clang/Frontend/MultiplexConsumer.h>
