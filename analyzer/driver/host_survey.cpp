@@ -34,7 +34,8 @@ HostSurvey::HostSurvey(Unit& unit, const ptx::Module& module) : obstacle_(unit.h
   const std::vector<launch::KernelStub>& stubs = unit.host->kernels;
   launch::World world{.code = unit.host,
                       .target = version_of(module.target),
-                      .limits = std::vector<launch::KernelLimits>(stubs.size())};
+                      .limits = std::vector<launch::KernelLimits>(stubs.size()),
+                      .terms = symbolic::Terms()};
   std::map<std::string, uint32_t> by_name;
   // nvcc names a kernel with internal linkage in its own way.
   for (uint32_t index = 0; index < stubs.size(); ++index) by_name[kernel_name(stubs[index].symbol)] = index;

@@ -13,6 +13,7 @@
 #include "analyzer/frontend/instantiations.h"
 #include "analyzer/frontend/nvcc_frontend.h"
 #include "analyzer/frontend/own_files.h"
+#include "analyzer/model/overlay.h"
 #include "checks/registry.h"
 
 namespace warplint::driver {
@@ -37,11 +38,11 @@ Job job_for(const InputFile& file, const Options& options, std::ostream& log) {
   return job;
 }
 
-Unit compile_with_nvcc(const Job& job) {
+Unit from_nvcc(const Job& job) {
   Unit unit = frontend::compile_with_nvcc(job);
   const auto may_launch = [&](const std::string& file) {
     if (file.starts_with(job.toolkit.root) || file.starts_with("/usr/include")) return false;
-    const std::string text = frontend::read_source(file);
+    const std::string text = read_source(file);
     return text.find("<<<") != std::string::npos || text.find("Launch") != std::string::npos;
   };
   // A kernel in a namespace may be one that the toolkit's headers launch.
@@ -51,13 +52,13 @@ Unit compile_with_nvcc(const Job& job) {
 }
 
 Unit compile(const Job& job, Frontend choice, std::ostream& log) {
-  if (choice == Frontend::kNvcc) return compile_with_nvcc(job);
+  if (choice == Frontend::kNvcc) return from_nvcc(job);
   try {
     return frontend::compile_with_clang(job, checks::source_checks());
   } catch (const InputError& clang_error) {
     if (choice == Frontend::kClang) throw;
     try {
-      Unit unit = compile_with_nvcc(job);
+      Unit unit = from_nvcc(job);
       log << "warplint: Clang cannot compile '" << job.file << "'; using nvcc's PTX\n";
       unit.caveats.emplace_back(
           "this file was analyzed from nvcc's PTX, without the source checks: Clang cannot compile it "

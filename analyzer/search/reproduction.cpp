@@ -26,11 +26,14 @@ Reproduction reproduction_of(Judge& judge, const Case& found) {
   const Scenario& scenario = found.witness->scenario;
   simulate::InputCatalog& inputs = judge.inputs();
   const simulate::Record record = judge.replay(scenario);
-  Reproduction result{
-      .symbol = subject.kernel().symbol,
-      .launch = {.block = scenario.block, .cluster = scenario.cluster, .dynamic_shared_bytes = scenario.dynamic_shared_bytes, .arguments = inputs.arguments(scenario)},
-      .delay = delay_of(RunView(subject, record), found.sighting().candidate)};
+  Reproduction result{.symbol = subject.kernel().symbol,
+                      .launch = {.block = scenario.block,
+                                 .cluster = scenario.cluster,
+                                 .dynamic_shared_bytes = scenario.dynamic_shared_bytes,
+                                 .arguments = inputs.arguments(scenario)},
+                      .delay = delay_of(RunView(subject, record), found.sighting().candidate)};
 
+  result.launch.is_programmatic = scenario.host && inputs.host().launch(*scenario.host).is_programmatic;
   Dim3& grid = result.launch.grid.emplace();
   for (unsigned axis = grid.size(); axis-- > 0;) {
     const InputId count = inputs.launch(Input::Kind::kGridSize, axis);

@@ -6,10 +6,10 @@
 
 #include "analyzer/model/error.h"
 #include "analyzer/model/text.h"
+#include "analyzer/simulate/admission.h"
 #include "analyzer/simulate/arithmetic.h"
 #include "analyzer/simulate/bits.h"
 #include "analyzer/simulate/declared_values.h"
-#include "analyzer/simulate/admission.h"
 
 namespace warplint::simulate {
 namespace {
@@ -18,6 +18,7 @@ namespace {
 constexpr uint64_t kFirstPointerRegion = 0x10000;
 /// With the tile that a cluster starts on, that makes three.
 constexpr uint64_t kInitialCancellations = 2;
+constexpr size_t kMostKnownBytes = 4096;
 
 Input::Type type_of(TypeLayout::Kind kind) {
   switch (kind) {
@@ -164,8 +165,16 @@ std::vector<Argument> InputCatalog::arguments(const Scenario& scenario) {
       const std::optional<symbolic::Word> known =
           from_host(scenario, window_of(kernel::Space::kParameter) | inputs_[id].position, inputs_[id].size);
       const uint64_t bits = known ? symbols_->evaluate(*known, scenario).low() : value(id, scenario);
-      if (inputs_[id].type == Input::Type::kPointer && bits != 0) {
-        argument.pointers[start].rest = TableFill::decode(value(table(bits >> kernel::kRegionShift, scenario), scenario));
+      const bool is_address = known && launch::object_at(bits) != kernel::kNone;
+      if (is_address || (inputs_[id].type == Input::Type::kPointer && bits != 0)) {
+        std::vector<uint8_t>& first_bytes = argument.pointers[start].first_bytes;
+        while (is_address && first_bytes.size() < kMostKnownBytes) {
+          const std::optional<symbolic::Word> byte = from_host(scenario, bits + first_bytes.size(), 1);
+          if (!byte) break;
+          first_bytes.push_back(symbols_->evaluate(*byte, scenario).low());
+        }
+        argument.pointers[start].rest =
+            TableFill::decode(value(table(bits >> kernel::kRegionShift, scenario), scenario));
       }
       for (; offset < std::min(start + inputs_[id].size, parameter.size); ++offset)
         argument.bytes[offset] = bits >> 8 * (offset - start);
