@@ -23,7 +23,8 @@ Word is_allowed(symbolic::Terms& terms, const Word& word, const Input& declared)
     return terms.compare(Op::kEqual, terms.is_nonzero(word), constant(declared.initial != 0 ? 1 : 0, 1));
   if (declared.is_declared) return terms.compare(Op::kEqual, word, constant(declared.initial, word.width));
   if (!declared.range)
-    return terms.negation(terms.is_nonzero(terms.apply(Op::kRemainder, word, constant(declared.multiple_of, word.width))));
+    return terms.negation(
+        terms.is_nonzero(terms.apply(Op::kRemainder, word, constant(declared.multiple_of, word.width))));
   const Word wide = terms.resize(word, 64, declared.range->low < 0);
   return terms.negation(terms.apply(Op::kOr, terms.compare(Op::kSignedLess, wide, constant(declared.range->low, 64)),
                                     terms.compare(Op::kSignedLess, constant(declared.range->high, 64), wide)));
@@ -34,7 +35,8 @@ Word is_allowed(symbolic::Terms& terms, const Word& word, const Input& declared)
 Admission::Admission(InputCatalog& inputs)
     : inputs_(inputs), host_(inputs.host()), symbols_(inputs.symbols()), terms_(symbols_.terms()) {}
 
-void Admission::take(const LaunchFacts& given, const std::optional<Dim3>& fixed_cluster, const kernel::ParameterRoles& roles) {
+void Admission::take(const LaunchFacts& given, const std::optional<Dim3>& fixed_cluster,
+                     const kernel::ParameterRoles& roles) {
   fixed_cluster_ = fixed_cluster;
   find_launches();
   const bool is_launched = !launches_.empty();
@@ -88,7 +90,8 @@ bool Admission::narrow_to(launch::Extent launch::Launch::* extent, const Dim3& s
 /// A name of the kernel's hides one of its launcher's.
 std::optional<InputId> Admission::input_named(const std::string& name, const Scenario& scenario) {
   if (const std::optional<InputId> parameter = inputs_.parameter_named(name)) return parameter;
-  for (const symbolic::SymbolId symbol : scenario.host ? host_.symbols_of(*scenario.host) : std::set<symbolic::SymbolId>()) {
+  for (const symbolic::SymbolId symbol :
+       scenario.host ? host_.symbols_of(*scenario.host) : std::set<symbolic::SymbolId>()) {
     if (terms_.symbols()[symbol].name == name) return symbols_.input_of(symbol);
   }
   return std::nullopt;
@@ -97,7 +100,8 @@ std::optional<InputId> Admission::input_named(const std::string& name, const Sce
 std::optional<Word> Admission::word_of(InputId id, const Scenario& scenario) {
   const Input& input = inputs_[id];
   const uint64_t address = window_of(kernel::Space::kParameter) | input.position;
-  const std::optional<Word> passed = input.is_of_launcher ? std::nullopt : inputs_.from_host(scenario, address, input.size);
+  const std::optional<Word> passed =
+      input.is_of_launcher ? std::nullopt : inputs_.from_host(scenario, address, input.size);
   return passed ? symbols_.evaluate(*passed, scenario) : symbols_.word_of(id, scenario);
 }
 
@@ -105,7 +109,8 @@ void Admission::take_parameter(const DeclaredParameter& parameter) {
   const auto is_passed = [&](const Scenario& scenario) {
     const std::optional<InputId> id = input_named(parameter.name, scenario);
     return id && (inputs_[*id].is_of_launcher ||
-                  inputs_.from_host(scenario, window_of(kernel::Space::kParameter) | inputs_[*id].position, inputs_[*id].size));
+                  inputs_.from_host(scenario, window_of(kernel::Space::kParameter) | inputs_[*id].position,
+                                    inputs_[*id].size));
   };
   const auto holds = [=, this](const Scenario& scenario) {
     const std::optional<InputId> id = input_named(parameter.name, scenario);
@@ -114,7 +119,8 @@ void Admission::take_parameter(const DeclaredParameter& parameter) {
     Input declared{.type = inputs_[*id].type, .size = inputs_[*id].size};
     declare_value(parameter, declared);
     const std::vector<symbolic::SymbolId> symbols = terms_.symbols_in(word->term);
-    if (symbols.size() == 1 && (declared.range || declared.is_declared)) bounded_.insert(symbols_.input_of(symbols.front()));
+    if (symbols.size() == 1 && (declared.range || declared.is_declared))
+      bounded_.insert(symbols_.input_of(symbols.front()));
     // The search tries all of a narrow range, where it is that of one input.
     if (terms_[word->term].op == Op::kSymbol && declared.range)
       inputs_.inputs_[symbols_.input_of(symbols.front())].range = declared.range;
@@ -133,7 +139,8 @@ void Admission::take_assumption(const std::string& text) {
       const std::optional<InputId> id = input_named(name, scenario);
       const std::optional<Word> word = id ? word_of(*id, scenario) : std::nullopt;
       if (!word) return std::nullopt;
-      if (inputs_[*id].type == Input::Type::kFloat) return symbolic::Named{terms_.apply(Op::kRealResize, 64, *word), true};
+      if (inputs_[*id].type == Input::Type::kFloat)
+        return symbolic::Named{terms_.apply(Op::kRealResize, 64, *word), true};
       return symbolic::Named{terms_.resize(*word, 64, word->width >= 32)};
     });
   };
@@ -236,6 +243,17 @@ void Admission::take_shape(Scenario& scenario) {
   const uint64_t bytes = symbols_.evaluate(made.dynamic_shared_bytes, scenario).low();
   scenario.dynamic_shared_bytes = overrides_.dynamic_shared_bytes;
   if (!overrides_.dynamic_shared_bytes && bytes <= UINT32_MAX) scenario.dynamic_shared_bytes = bytes;
+}
+
+Scenario Admission::with_larger_grid(const Scenario& scenario, unsigned axis, uint64_t clusters) {
+  const std::optional<Word> grid = inputs_.host_grid(scenario, axis);
+  if (!grid || grid->term == kNoTerm) return scenario;
+  const std::optional<symbolic::Assignment> values =
+      host_.launcher().solver().guess({terms_.compare(Op::kLess, constant(clusters - 1, grid->width), *grid).term,
+                                       requirements(scenario), symbols_.assignment(scenario)});
+  Scenario larger = scenario;
+  if (values) symbols_.set(*values, larger);
+  return admit(larger).value_or(scenario);
 }
 
 std::vector<Term> Admission::requirements(const Scenario& scenario) {

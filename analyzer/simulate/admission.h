@@ -25,6 +25,8 @@ class Admission {
 
   /// `scenario` or a near one that is allowed, with all that follows from its inputs. `changed` moves last.
   std::optional<Scenario> admit(Scenario scenario, std::optional<InputId> changed = {});
+  /// `scenario` itself, unless another value of one input gives that many clusters.
+  Scenario with_larger_grid(const Scenario& scenario, unsigned axis, uint64_t clusters);
   /// What all scenarios of that launch meet.
   std::vector<symbolic::Term> requirements(const Scenario& scenario);
   /// The inputs that the block, the cluster and the size of shared memory are computed from.

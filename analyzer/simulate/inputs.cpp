@@ -18,6 +18,8 @@ namespace {
 constexpr uint64_t kFirstPointerRegion = 0x10000;
 /// With the tile that a cluster starts on, that makes three.
 constexpr uint64_t kInitialCancellations = 2;
+/// A grid that the host computes is made to hold a cluster up to this one. For any later one, the last stands in.
+constexpr uint64_t kLargestGrowth = 8;
 constexpr size_t kMostKnownBytes = 4096;
 
 Input::Type type_of(TypeLayout::Kind kind) {
@@ -349,7 +351,10 @@ Scenario InputCatalog::with(const Scenario& scenario, InputId id, uint64_t value
   Scenario changed = scenario;
   choose(id, value, changed);
   if (changed == scenario) return changed;
-  if (inputs_[id].kind == Input::Kind::kClusterIndex) choose(id, this->value(id, changed), changed);
+  if (inputs_[id].kind == Input::Kind::kClusterIndex && this->value(id, changed) != value) {
+    if (value <= kLargestGrowth) changed = admission_->with_larger_grid(changed, inputs_[id].position, value + 1);
+    choose(id, this->value(id, changed), changed);
+  }
   return admission_->admit(std::move(changed), id).value_or(scenario);
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <random>
 
 #include "analyzer/symbolic/bit_vectors.h"
 
@@ -10,6 +11,7 @@ namespace {
 
 constexpr size_t kMostComparisons = 12;
 constexpr size_t kMostGuessedSymbols = 24;
+constexpr int kMostMixes = 200;
 constexpr unsigned kLargestPower = 30;
 
 }  // namespace
@@ -72,7 +74,8 @@ std::vector<uint64_t> Solver::likely_values(SymbolId id, const Query& query) {
   }
   if (symbol.type == Symbol::Type::kFloat) {
     std::vector<uint64_t> reals(compared.begin(), compared.end());
-    for (const int whole : {0, 1, 2, -1}) reals.push_back(compute(Op::kRealFromSigned, width, 64, static_cast<uint64_t>(whole), 0, 0));
+    for (const int whole : {0, 1, 2, -1})
+      reals.push_back(compute(Op::kRealFromSigned, width, 64, static_cast<uint64_t>(whole), 0, 0));
     return reals;
   }
   for (unsigned power = 1; power <= kLargestPower; ++power) {
@@ -80,14 +83,18 @@ std::vector<uint64_t> Solver::likely_values(SymbolId id, const Query& query) {
     if (power <= 12) moduli.insert(int64_t{1} << power);
   }
   for (const int64_t modulus : moduli) {
-    if (modulus > 0 && modulus <= INT32_MAX && now >= 0 && now <= INT32_MAX) values.insert(((now / modulus) + (now % modulus != 0 ? 1 : 0)) * modulus), values.insert((now / modulus + 1) * modulus);
+    if (modulus > 0 && modulus <= INT32_MAX && now >= 0 && now <= INT32_MAX)
+      values.insert(((now / modulus) + (now % modulus != 0 ? 1 : 0)) * modulus),
+          values.insert((now / modulus + 1) * modulus);
   }
   std::vector<uint64_t> likely;
   // A size is negative only where the code compares with that very value, and never large enough to overflow.
-  const int64_t largest = std::min<int64_t>(width < 32 ? truncated(~Bits{0}, width) : INT64_MAX, int64_t{1} << (width > 32 ? 32 : kLargestPower));
+  const int64_t largest = std::min<int64_t>(width < 32 ? truncated(~Bits{0}, width) : INT64_MAX,
+                                            int64_t{1} << (width > 32 ? 32 : kLargestPower));
   std::ranges::copy_if(values, back_inserter(likely), [&](int64_t value) {
     if (symbol.range) return value >= symbol.range->first && value <= symbol.range->second;
-    return symbol.type == Symbol::Type::kData || (value >= 0 ? value <= largest : value >= INT32_MIN && compared.contains(value));
+    return symbol.type == Symbol::Type::kData ||
+           (value >= 0 ? value <= largest : value >= INT32_MIN && compared.contains(value));
   });
   // No work is the last thing to try, and less work comes after more.
   std::ranges::stable_sort(likely, {}, [&](uint64_t bits) {
@@ -136,14 +143,39 @@ Assignment Solver::shrunk(Assignment values, std::span<const Term> truths, const
   return values;
 }
 
+std::optional<Assignment> Solver::guess_several(const Query& query, std::span<const Term> truths) {
+  constexpr std::array<uint64_t, 14> kValues{0, 1, 2, 3, 5, 8, 13, 32, 33, 64, 100, 128, 256, 1024};
+  std::vector<SymbolId> symbols = terms_.symbols_in(query.goal);
+  std::erase_if(symbols, [&](SymbolId id) {
+    return query.frozen.contains(id) || terms_.symbols()[id].type == Symbol::Type::kFloat;
+  });
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): results must repeat.
+  for (int attempt = 0; attempt < kMostMixes && symbols.size() > 1 && symbols.size() <= kMostGuessedSymbols;
+       ++attempt) {
+    Assignment values = query.start;
+    for (const SymbolId id : symbols) {
+      const Symbol& symbol = terms_.symbols()[id];
+      const auto value = static_cast<int64_t>(kValues[random() % (symbol.width < 8 ? 2 : kValues.size())]);
+      if (random() % 4 != 0)
+        terms_.assign(id, symbol.range ? std::clamp(value, symbol.range->first, symbol.range->second) : value, values);
+    }
+    if (satisfies(values, truths)) return shrunk(values, truths, query.start);
+  }
+  return std::nullopt;
+}
+
 Solution Solver::solve(const Query& query) {
   if (std::optional<Assignment> values = guess(query)) return {Answer::kSatisfiable, std::move(*values)};
-  if (!bit_vectors_) bit_vectors_ = std::make_unique<BitVectors>(terms_);
   const std::vector<Term> truths = related(query);
+  if (std::optional<Assignment> values = guess_several(query, truths))
+    return {Answer::kSatisfiable, std::move(*values)};
+  if (!bit_vectors_) bit_vectors_ = std::make_unique<BitVectors>(terms_);
   const auto ask = [&](const BitVectors::Freedom& freedom) {
     const uint64_t before = bit_vectors_->steps_taken();
     Solution solution{.values = query.start};
-    if (effort_ != 0) solution.answer = bit_vectors_->solve(truths, query.frozen, freedom, std::min(effort_, query.effort), solution.values);
+    if (effort_ != 0)
+      solution.answer =
+          bit_vectors_->solve(truths, query.frozen, freedom, std::min(effort_, query.effort), solution.values);
     effort_ -= std::min(effort_, bit_vectors_->steps_taken() - before);
     return solution;
   };

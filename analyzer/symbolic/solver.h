@@ -42,6 +42,8 @@ class Solver {
   /// The goal, and then the conditions that share a symbol with it, or with one of those.
   std::vector<Term> related(const Query& query) const;
   std::vector<uint64_t> likely_values(SymbolId symbol, const Query& query);
+  /// Products and quotients of symbols are hard for Z3, and often easy to hit by chance.
+  std::optional<Assignment> guess_several(const Query& query, std::span<const Term> truths);
   Assignment shrunk(Assignment values, std::span<const Term> truths, const Assignment& start);
   bool satisfies(const Assignment& values, std::span<const Term> truths);
 

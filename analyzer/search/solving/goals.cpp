@@ -18,7 +18,8 @@ constexpr size_t kMostAlternatives = 128;
 
 class GoalFinder {
  public:
-  GoalFinder(Judge& judge, const Decisions& decisions, const Trial& trial, const std::set<Edge>& edges, RoundSymbols& rounds)
+  GoalFinder(Judge& judge, const Decisions& decisions, const Trial& trial, const std::set<Edge>& edges,
+             RoundSymbols& rounds)
       : control_(judge.subject().control()),
         decisions_(decisions),
         terms_(judge.inputs().symbols().terms()),
@@ -34,9 +35,28 @@ class GoalFinder {
     shadow_.follow(glimpse);
   }
 
-  std::map<Edge, Goal> take() { return std::move(goals_); }
+  std::map<Edge, Goal> take() {
+    for (auto& [edge, all] : alternatives_) {
+      Goal& goal = goals_[edge];
+      const bool has_bounded =
+          std::ranges::any_of(all, [](const auto& entry) { return entry.second.in_first_round.term == kNoTerm; });
+      for (const auto& [term, alternative] : all) {
+        const Word when = has_bounded ? alternative.in_first_round : constant(1, 1);
+        goal.with_guards =
+            terms_.apply(Op::kOr, terms_.apply(Op::kAnd, alternative.with_guards, when), goal.with_guards);
+        goal.with_path = terms_.apply(Op::kOr, terms_.apply(Op::kAnd, alternative.with_path, when), goal.with_path);
+      }
+    }
+    return std::move(goals_);
+  }
 
  private:
+  struct Alternative {
+    Word with_guards;
+    Word with_path;
+    /// Until a loop's bound has been tested, nothing says how many rounds there can be. Later ones speak for those.
+    Word in_first_round = constant(1, 1);
+  };
   struct WarpPath {
     std::map<Pc, std::array<Term, kWarpSize>> latest;  ///< What held at each branch, when a lane last had a term there.
     std::map<Pc, uint32_t> times;
@@ -51,9 +71,12 @@ class GoalFinder {
 
   Traced truth_of(const Glimpse& glimpse, Kind kind, unsigned lane) {
     const kernel::Instruction& instruction = glimpse.instruction;
-    Traced truth = kind == Kind::kChoice ? shadow_.compute(glimpse, lane)
-                                         : shadow_.read(glimpse, kind == Kind::kGuard ? instruction.guard : instruction.inputs.front(), lane);
-    truth.word = kind == Kind::kWrap ? terms_.compare(Op::kLess, constant(decisions_.largest_kept(glimpse.pc), 32), terms_.resize(truth.word, 32))
+    Traced truth =
+        kind == Kind::kChoice
+            ? shadow_.compute(glimpse, lane)
+            : shadow_.read(glimpse, kind == Kind::kGuard ? instruction.guard : instruction.inputs.front(), lane);
+    truth.word = kind == Kind::kWrap ? terms_.compare(Op::kLess, constant(decisions_.largest_kept(glimpse.pc), 32),
+                                                      terms_.resize(truth.word, 32))
                                      : terms_.resize(truth.word, 1);
     if (kind == Kind::kGuard && instruction.guard_negated) truth.word = terms_.negation(truth.word);
     return truth;
@@ -73,7 +96,8 @@ class GoalFinder {
         goal.was_taken |= (truth.word.value != 0) == edge->holds;
         if (!is_early || goal.was_taken) continue;
         goal.is_exact &= truth.is_exact;
-        if (truth.word.term != kNoTerm) add_alternative(*edge, edge->holds ? truth.word : terms_.negation(truth.word), path, lane);
+        if (truth.word.term != kNoTerm)
+          add_alternative(*edge, edge->holds ? truth.word : terms_.negation(truth.word), path, lane);
       }
       if (is_branch && truth.word.term != kNoTerm) path.latest[glimpse.pc][lane] = terms_.as_seen(truth.word);
     }
@@ -98,12 +122,18 @@ class GoalFinder {
       if (guards) with_guards = terms_.apply(Op::kAnd, with_guards, {1, truths[lane], 1});
       with_path = terms_.apply(Op::kAnd, with_path, {1, truths[lane], 1});
     }
-    Goal& goal = goals_[edge];
-    std::set<Term>& known = alternatives_[edge];
-    if (known.size() == kMostAlternatives) goal.is_exact &= known.contains(with_guards.term);
-    if (known.size() == kMostAlternatives || !known.insert(with_guards.term).second) return;
-    goal.with_guards = terms_.apply(Op::kOr, with_guards, goal.with_guards);
-    goal.with_path = terms_.apply(Op::kOr, with_path, goal.with_path);
+    Alternative alternative{with_guards, with_path};
+    for (const auto& [loop, symbol] : rounds_) {
+      const auto is_bound = [&](const auto& entry) {
+        return control_.loop_left_by(entry.first) != kNone && counts_rounds_of(entry.second[lane], loop);
+      };
+      if (counts_rounds_of(turned.term, loop) && std::ranges::none_of(path.latest, is_bound))
+        alternative.in_first_round = terms_.apply(Op::kAnd, alternative.in_first_round,
+                                                  terms_.negation(terms_.is_nonzero(terms_.word_of(symbol, 0))));
+    }
+    std::map<Term, Alternative>& known = alternatives_[edge];
+    if (known.size() < kMostAlternatives) known.try_emplace(with_guards.term, alternative);
+    goals_[edge].is_exact &= known.contains(with_guards.term);
   }
 
   const kernel::ControlFlow& control_;
@@ -114,14 +144,14 @@ class GoalFinder {
   Shadow shadow_;
   std::vector<WarpPath> warps_;
   std::map<Pc, std::vector<Pc>> controllers_;
-  std::map<Edge, std::set<Term>> alternatives_;
+  std::map<Edge, std::map<Term, Alternative>> alternatives_;
   std::map<Edge, Goal> goals_;
 };
 
 }  // namespace
 
-std::map<Edge, Goal> find_goals(Judge& judge, const Decisions& decisions, const Trial& trial, const std::set<Edge>& edges,
-                                RoundSymbols& rounds) {
+std::map<Edge, Goal> find_goals(Judge& judge, const Decisions& decisions, const Trial& trial,
+                                const std::set<Edge>& edges, RoundSymbols& rounds) {
   GoalFinder finder(judge, decisions, trial, edges, rounds);
   judge.watch(trial, [&](const Glimpse& glimpse) { finder.watch(glimpse); });
   return finder.take();

@@ -25,7 +25,8 @@ constexpr size_t kMostSymbols = 8192;
 
 }  // namespace
 
-Shadow::Shadow(Judge& judge, const Decisions& decisions, const Trial& trial, std::vector<Register> wanted, RoundSymbols* rounds)
+Shadow::Shadow(Judge& judge, const Decisions& decisions, const Trial& trial, std::vector<Register> wanted,
+               RoundSymbols* rounds)
     : inputs_(judge.inputs()),
       terms_(inputs_.symbols().terms()),
       subject_(judge.subject()),
@@ -45,8 +46,9 @@ Shadow::Shadow(Judge& judge, const Decisions& decisions, const Trial& trial, std
   }
   const std::vector<bool> needed = subject_.data().spread_backward(std::move(wanted), [](kernel::Pc) { return true; });
   for (const Instruction& instruction : code) {
-    is_followed_.push_back(instruction.op == Op::kStore ||
-                           std::ranges::any_of(instruction.results, [&](Register reg) { return reg != kNone && needed[reg]; }));
+    is_followed_.push_back(instruction.op == Op::kStore || std::ranges::any_of(instruction.results, [&](Register reg) {
+                             return reg != kNone && needed[reg];
+                           }));
   }
 }
 
@@ -75,7 +77,9 @@ bool Shadow::is_common(const Glimpse& glimpse, std::span<const Register> registe
 }
 
 Shadow::Cell Shadow::cell_of(const Traced& traced, kernel::Type type) const {
-  const Word word = type.is_signed() && traced.word.width < 32 && traced.word.width > 1 ? terms_.resize(traced.word, 32, true) : traced.word;
+  const Word word = type.is_signed() && traced.word.width < 32 && traced.word.width > 1
+                        ? terms_.resize(traced.word, 32, true)
+                        : traced.word;
   return {word.low(), word.term, word.width, traced.is_exact};
 }
 
@@ -90,7 +94,8 @@ void Shadow::write(const Glimpse& glimpse, Register reg, bool is_same_in_all, co
     agree &= made[lane] == made[first];
   }
   Cells& cells = warps_[glimpse.warp].registers[reg];
-  if (agree && (cells.empty() || (glimpse.registers.live() & ~glimpse.active) == 0)) return cells.assign(1, made[first]);
+  if (agree && (cells.empty() || (glimpse.registers.live() & ~glimpse.active) == 0))
+    return cells.assign(1, made[first]);
   cells.resize(kWarpSize, cells.empty() ? Cell() : Cell(cells.front()));
   for (const unsigned lane : Lanes(glimpse.active)) cells[lane] = made[lane];
 }
@@ -110,7 +115,8 @@ Traced Shadow::compute(const Glimpse& glimpse, unsigned lane) {
   }
   const Word plain = constant(simulate::evaluate(instruction, values), 64);
   const uint32_t times = warps_[glimpse.warp].times[glimpse.pc];
-  const std::optional<unsigned> step = rounds_ != nullptr && times == 0 ? decisions_.step_operand(glimpse.pc) : std::nullopt;
+  const std::optional<unsigned> step =
+      rounds_ != nullptr && times == 0 ? decisions_.step_operand(glimpse.pc) : std::nullopt;
   if (!has_terms && !step) return {plain, is_exact};
   if (times >= kMostTimes || terms_.size() > most_terms_) return {plain, false};
   std::optional<Word> result = apply(terms_, instruction, std::span(words).first(instruction.inputs.size()));
@@ -119,7 +125,8 @@ Traced Shadow::compute(const Glimpse& glimpse, unsigned lane) {
     const auto [entry, is_new] = rounds_->try_emplace(subject_.control().loop_of(glimpse.pc));
     if (is_new) entry->second = inputs_.symbols().add_unknown({.name = "rounds", .initial = 0});
     const Word rounds = terms_.resize(terms_.word_of(entry->second, 0), result->width);
-    result = terms_.apply(Operation::kAdd, *result, terms_.apply(Operation::kMultiply, rounds, terms_.resize(words[*step], result->width)));
+    result = terms_.apply(Operation::kAdd, *result,
+                          terms_.apply(Operation::kMultiply, rounds, terms_.resize(words[*step], result->width)));
   }
   return {*result, is_exact};
 }
@@ -134,7 +141,8 @@ std::pair<uint64_t, uint32_t> Shadow::place_of(const Glimpse& glimpse, unsigned 
 
 std::optional<Word> Shadow::load_parameter(uint64_t address, uint32_t size, bool is_pointer) {
   simulate::InputSymbols& symbols = inputs_.symbols();
-  if (const std::optional<Word> passed = inputs_.from_host(scenario_, address, size)) return symbols.evaluate(*passed, scenario_);
+  if (const std::optional<Word> passed = inputs_.from_host(scenario_, address, size))
+    return symbols.evaluate(*passed, scenario_);
   const InputId id = inputs_.parameter_at(simulate::low_bits(address, 32), size, is_pointer);
   const uint32_t skipped = simulate::low_bits(address, 32) - inputs_[id].position;
   const uint32_t taken = std::min(size, inputs_[id].size - skipped);
@@ -167,12 +175,15 @@ Shadow::Cell Shadow::load(const Glimpse& glimpse, unsigned lane, size_t element)
     return cell;
   }
   const uint64_t region = address >> kernel::kRegionShift;
-  if (const std::optional<Word> known = inputs_.is_written(scenario_, region) ? std::nullopt : inputs_.from_host(scenario_, address, size))
+  if (const std::optional<Word> known =
+          inputs_.is_written(scenario_, region) ? std::nullopt : inputs_.from_host(scenario_, address, size))
     return cell_of({inputs_.symbols().evaluate(*known, scenario_), is_at_fixed_place}, access.type);
   // One entry of a table of offsets cannot change alone.
   const simulate::Value value = unwritten_.read(address, size, {is_pointer, (step.packed_results >> element & 1) != 0});
-  if (!value.origin.has(simulate::Origin::Mark::kData)) return cell_of({constant(value.bits, 8 * size), is_at_fixed_place}, access.type);
-  if (is_pointer || step.polls || terms_.symbols().size() > kMostSymbols || inputs_.holds_offsets(inputs_.table(region, scenario_)))
+  if (!value.origin.has(simulate::Origin::Mark::kData))
+    return cell_of({constant(value.bits, 8 * size), is_at_fixed_place}, access.type);
+  if (is_pointer || step.polls || terms_.symbols().size() > kMostSymbols ||
+      inputs_.holds_offsets(inputs_.table(region, scenario_)))
     return {};
   return cell_of({inputs_.symbols().element_at(address, size, value.bits)}, access.type);
 }
@@ -180,17 +191,24 @@ Shadow::Cell Shadow::load(const Glimpse& glimpse, unsigned lane, size_t element)
 Shadow::Cell Shadow::special(const Glimpse& glimpse) {
   const auto [special, axis] = std::get<kernel::SpecialRead>(glimpse.instruction.detail);
   simulate::InputSymbols& symbols = inputs_.symbols();
-  const auto word_of = [&](Input::Kind kind) { return terms_.resize(*symbols.word_of(inputs_.launch(kind, axis), scenario_), 32); };
-  const auto in_blocks = [&](const Word& clusters) { return terms_.apply(Operation::kMultiply, clusters, constant(scenario_.cluster[axis], 32)); };
+  const auto word_of = [&](Input::Kind kind) {
+    return terms_.resize(*symbols.word_of(inputs_.launch(kind, axis), scenario_), 32);
+  };
+  const auto in_blocks = [&](const Word& clusters) {
+    return terms_.apply(Operation::kMultiply, clusters, constant(scenario_.cluster[axis], 32));
+  };
   const auto count = [&] {
     if (const std::optional<Word> grid = inputs_.host_grid(scenario_, axis)) return *grid;
     const Word least = terms_.apply(Operation::kAdd, word_of(Input::Kind::kClusterIndex), constant(1, 32));
-    return terms_.select(terms_.compare(Operation::kLess, word_of(Input::Kind::kGridSize), least), least, word_of(Input::Kind::kGridSize));
+    return terms_.select(terms_.compare(Operation::kLess, word_of(Input::Kind::kGridSize), least), least,
+                         word_of(Input::Kind::kGridSize));
   };
   const uint32_t rank = glimpse.warp / (warps_.size() / volume(scenario_.cluster));
   switch (special) {
     case Special::kBlockIndex:
-      return cell_of({terms_.apply(Operation::kAdd, in_blocks(word_of(Input::Kind::kClusterIndex)), constant(coordinates(rank, scenario_.cluster)[axis], 32))}, {});
+      return cell_of({terms_.apply(Operation::kAdd, in_blocks(word_of(Input::Kind::kClusterIndex)),
+                                   constant(coordinates(rank, scenario_.cluster)[axis], 32))},
+                     {});
     case Special::kClusterIndex:
       return cell_of({word_of(Input::Kind::kClusterIndex)}, {});
     case Special::kGridSize:
@@ -199,10 +217,27 @@ Shadow::Cell Shadow::special(const Glimpse& glimpse) {
       return cell_of({count()}, {});
     case Special::kBlockSize:
       if (!scenario_.host) return {};
-      return cell_of({terms_.resize(symbols.evaluate(inputs_.host().launch(*scenario_.host).block[axis], scenario_), 32)}, {});
+      return cell_of(
+          {terms_.resize(symbols.evaluate(inputs_.host().launch(*scenario_.host).block[axis], scenario_), 32)}, {});
     default:
       return {};
   }
+}
+
+/// The result of a shuffle, a vote or a reduction is taken to be the first lane's operand. If its value then differs,
+/// the term is dropped.
+Shadow::Cell Shadow::exchanged(const Glimpse& glimpse, unsigned lane) const {
+  const Instruction& instruction = glimpse.instruction;
+  const Register source = instruction.input(kernel::Role::kValue);
+  const unsigned first = first_lane(glimpse.active);
+  const bool is_shuffle = instruction.sync == kernel::SyncOp::kShuffle;
+  const bool is_broadcast = is_shuffle && instruction.mode == kernel::Mode::kIndexed &&
+                            glimpse.registers[instruction.input(kernel::Role::kLane)][lane] == first;
+  Cell cell = cell_at(glimpse, source, first);
+  if (cell.term == kNoTerm) return {};
+  cell.is_exact &=
+      is_broadcast || ((is_shuffle || instruction.sync == kernel::SyncOp::kVote) && is_common(glimpse, {&source, 1}));
+  return cell;
 }
 
 void Shadow::store(const Glimpse& glimpse) {
@@ -222,26 +257,25 @@ void Shadow::follow(const Glimpse& glimpse) {
   if (instruction.op == Op::kStore) return store(glimpse);
   uint32_t& times = warps_[glimpse.warp].times[glimpse.pc];
   const bool is_same_in_all = is_common(glimpse, instruction.inputs);
-  const bool passes_on = instruction.sync == kernel::SyncOp::kShuffle || (instruction.sync == kernel::SyncOp::kVote && instruction.mode != kernel::Mode::kBallot);
+  const bool passes_on =
+      instruction.op == Op::kSync && instruction.mode != kernel::Mode::kBallot && instruction.has(kernel::Role::kValue);
   // A result may be the register that holds the address.
-  std::vector<std::array<Cell, kWarpSize>> loaded(instruction.op == Op::kLoad && times < kMostTimes ? instruction.results.size() : 0);
+  std::vector<std::array<Cell, kWarpSize>> loaded(
+      instruction.op == Op::kLoad && times < kMostTimes ? instruction.results.size() : 0);
   for (size_t index = 0; index < loaded.size(); ++index) {
     for (const unsigned lane : Lanes(instruction.results[index] != kNone ? glimpse.active : 0)) {
-      const bool repeats = lane != first_lane(glimpse.active) && place_of(glimpse, lane, index) == place_of(glimpse, first_lane(glimpse.active), index);
+      const bool repeats = lane != first_lane(glimpse.active) &&
+                           place_of(glimpse, lane, index) == place_of(glimpse, first_lane(glimpse.active), index);
       loaded[index][lane] = repeats ? loaded[index][first_lane(glimpse.active)] : load(glimpse, lane, index);
     }
   }
   for (size_t index = 0; index < instruction.results.size(); ++index) {
     write(glimpse, instruction.results[index], is_same_in_all && loaded.empty(), [&](unsigned lane) {
-      if (is_arithmetic(instruction.op)) return cell_of(compute(glimpse, lane), instruction.op == Op::kConvert ? instruction.type : kernel::Type());
+      if (is_arithmetic(instruction.op))
+        return cell_of(compute(glimpse, lane), instruction.op == Op::kConvert ? instruction.type : kernel::Type());
       if (!loaded.empty()) return loaded[index][lane];
       if (instruction.op == Op::kSpecial) return special(glimpse);
-      if (!passes_on || index != 0 || !instruction.has(kernel::Role::kValue)) return Cell();
-      // It is taken to come from the first lane. If the value then differs, the term is dropped.
-      const Register source = instruction.input(kernel::Role::kValue);
-      Cell cell = cell_at(glimpse, source, first_lane(glimpse.active));
-      const bool is_broadcast = instruction.mode == kernel::Mode::kIndexed && glimpse.registers[instruction.input(kernel::Role::kLane)][lane] == first_lane(glimpse.active);
-      return is_broadcast || is_common(glimpse, {&source, 1}) ? cell : Cell();
+      return passes_on && index == 0 ? exchanged(glimpse, lane) : Cell();
     });
   }
   ++times;

@@ -58,6 +58,7 @@ class Shadow {
   Cell load(const simulate::Glimpse& glimpse, unsigned lane, size_t element);
   std::optional<symbolic::Word> load_parameter(uint64_t address, uint32_t size, bool is_pointer);
   Cell special(const simulate::Glimpse& glimpse);
+  Cell exchanged(const simulate::Glimpse& glimpse, unsigned lane) const;
   void store(const simulate::Glimpse& glimpse);
 
   simulate::InputCatalog& inputs_;
