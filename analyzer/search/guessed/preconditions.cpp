@@ -25,7 +25,9 @@ class Doubts {
       if (always([&](const Trial& trial) { return has_offsets_out_of_order(inputs_, trial, input); }))
         return cat("when the entries of ", inputs_[input].name, " are out of order");
     }
-    const bool host_allows_it = evidence_.witness->scenario.host && std::ranges::all_of(evidence_.matter, [&](InputId input) { return inputs_[input].is_free; });
+    const bool host_allows_it =
+        evidence_.witness->scenario.host &&
+        std::ranges::all_of(evidence_.matter, [&](InputId input) { return inputs_[input].is_free; });
     if (host_allows_it && inputs_.host().are_real() && evidence_.key.doubt.first != Doubt::kRepeatedIndex) return "";
     if (std::string doubt = doubt_of_check(); !doubt.empty()) return doubt;
     if (!evidence_.is_refuted()) return "";
@@ -37,14 +39,16 @@ class Doubts {
       }
     }
     if (std::string disagreement = disagreement_with_offsets(); !disagreement.empty()) return disagreement;
-    // Either of two fields can mend it, so the host may compute one from the other.
+    // Either of two sizes can mend it, or any of several fields, so the host may well set them to agree.
     std::vector<std::string> sizes;
+    std::vector<std::string> fields;
     for (const auto& [input, value] : evidence_.deciders) {
       const Input& field = inputs_[input];
       const bool is_from_host = is_searched_field(field) || (field.kind == Input::Kind::kTable && !field.is_per_thread);
       if (is_from_host && field.type == Input::Type::kInteger && field.size > 1) sizes.push_back(field.name);
+      if (is_from_host) fields.push_back(field.name);
     }
-    return sizes.size() < 2 ? "" : "for some values of " + listed(sizes);
+    return sizes.size() < 2 && fields.size() < 3 ? "" : "for some values of " + listed(fields);
   }
 
  private:
@@ -76,7 +80,8 @@ class Doubts {
     for (InputId id = 0; id < inputs_.size(); ++id) {
       const Input& input = inputs_[id];
       if (evidence_.witness->memory_inputs.has(id) && input.kind <= Input::Kind::kTable &&
-          input.type == Input::Type::kInteger && !input.is_per_thread && !input.is_declared && !input.range && !input.is_free)
+          input.type == Input::Type::kInteger && !input.is_per_thread && !input.is_declared && !input.range &&
+          !input.is_free)
         sizes.push_back(id);
     }
     return sizes;
@@ -184,7 +189,8 @@ bool bounds_inner_loop(const Evidence& evidence, InputId id) {
   const Influence& influence = evidence.exploration.explorer->influence();
   const Input& input = evidence.exploration.judge->inputs()[id];
   if (is_searched_field(input)) return influence.loops.has(id);
-  return input.kind == Input::Kind::kScalar && !input.is_free && !input.is_declared && !input.range && influence.nested_loops.has(id);
+  return input.kind == Input::Kind::kScalar && !input.is_free && !input.is_declared && !input.range &&
+         influence.nested_loops.has(id);
 }
 
 bool has_offsets_out_of_order(const simulate::InputCatalog& inputs, const Trial& trial, InputId input) {

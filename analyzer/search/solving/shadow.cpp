@@ -41,7 +41,8 @@ Shadow::Shadow(Judge& judge, const Decisions& decisions, const Trial& trial, std
   for (kernel::Pc pc = 0; pc < code.size(); ++pc) {
     const Instruction& kept = program_.steps[pc].instruction;
     for (size_t index = 1; kept.op == Op::kStore && index < kept.inputs.size(); ++index) {
-      if (kept.inputs[index] != kNone) wanted.push_back(code[pc].inputs[index]);
+      if (kept.inputs[index] != kNone && code[pc].type.bits >= 32 && !code[pc].type.is_float())
+        wanted.push_back(code[pc].inputs[index]);
     }
   }
   const std::vector<bool> needed = subject_.data().spread_backward(std::move(wanted), [](kernel::Pc) { return true; });
@@ -169,6 +170,7 @@ Shadow::Cell Shadow::load(const Glimpse& glimpse, unsigned lane, size_t element)
     return word ? cell_of({*word, is_at_fixed_place}, access.type) : Cell();
   }
   if (simulate::space_of(address) != Space::kGlobal) {
+    if (memory_.empty()) return {};
     const auto stored = memory_.find(place);
     Cell cell = stored != memory_.end() ? stored->second : Cell();
     cell.is_exact &= is_at_fixed_place;
@@ -243,7 +245,12 @@ Shadow::Cell Shadow::exchanged(const Glimpse& glimpse, unsigned lane) const {
 void Shadow::store(const Glimpse& glimpse) {
   const Instruction& access = glimpse.instruction;
   for (size_t index = 1; index < access.inputs.size(); ++index) {
-    for (const unsigned lane : Lanes(access.inputs[index] != kNone ? glimpse.active : 0)) {
+    // A stale term does no harm, since it counts only where it has the value that is read.
+    const auto cells = warps_[glimpse.warp].registers.find(access.inputs[index]);
+    if (cells == warps_[glimpse.warp].registers.end() ||
+        std::ranges::count(cells->second, kNoTerm, &Cell::term) == std::ssize(cells->second))
+      continue;
+    for (const unsigned lane : Lanes(glimpse.active)) {
       Traced value = read(glimpse, access.inputs[index], lane);
       value.word = terms_.resize(value.word, access.type.bits);
       memory_[place_of(glimpse, lane, index - 1)] = cell_of(value, {});
@@ -254,8 +261,9 @@ void Shadow::store(const Glimpse& glimpse) {
 void Shadow::follow(const Glimpse& glimpse) {
   if (!is_followed_[glimpse.pc] || glimpse.active == 0) return;
   const Instruction& instruction = glimpse.instruction;
-  if (instruction.op == Op::kStore) return store(glimpse);
   uint32_t& times = warps_[glimpse.warp].times[glimpse.pc];
+  if (instruction.op == Op::kStore && times++ < kMostTimes) store(glimpse);
+  if (instruction.op == Op::kStore) return;
   const bool is_same_in_all = is_common(glimpse, instruction.inputs);
   const bool passes_on =
       instruction.op == Op::kSync && instruction.mode != kernel::Mode::kBallot && instruction.has(kernel::Role::kValue);

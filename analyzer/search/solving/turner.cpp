@@ -1,8 +1,9 @@
 #include "analyzer/search/solving/turner.h"
 
+#include <ranges>
+
 #include "analyzer/kernel/paths.h"
 #include "analyzer/simulate/admission.h"
-#include <ranges>
 
 namespace warplint::search {
 namespace {
@@ -26,10 +27,31 @@ constexpr uint64_t kSmallEffort = 60'000;
 constexpr uint64_t kRoundsBeyond = 8;
 constexpr uint64_t kRoundsWorthSkipping = 2048;
 
+std::vector<Pc> reachable_by(const kernel::Kernel& kernel, const std::function<bool(const Edge&)>& is_open) {
+  std::vector<bool> is_seen(kernel.code.size());
+  std::vector<Pc> way;
+  for (std::vector<Pc> pending{0}; !pending.empty();) {
+    const Pc pc = pending.back();
+    pending.pop_back();
+    if (is_seen[pc]) continue;
+    is_seen[pc] = true;
+    way.push_back(pc);
+    const kernel::Instruction& step = kernel.code[pc];
+    for (const Pc next : kernel::successors(kernel, pc)) {
+      if (!step.is_conditional_branch() || step.targets.front() == pc + 1 || is_open({pc, next != pc + 1}))
+        pending.push_back(next);
+    }
+  }
+  return way;
+}
+
 }  // namespace
 
 Turner::Turner(Judge& judge, Attempt attempt)
-    : judge_(judge), attempt_(std::move(attempt)), decisions_(judge.subject()), reached_(judge.subject().kernel().sites.size()) {}
+    : judge_(judge),
+      attempt_(std::move(attempt)),
+      decisions_(judge.subject()),
+      reached_(judge.subject().kernel().sites.size()) {}
 
 template <typename Visit>
 void Turner::for_each_decision(const Trial& trial, const Visit& visit) const {
@@ -48,7 +70,8 @@ bool Turner::add(const Trial& trial) {
     if (branch.passed) edges.insert({pc, false});
     origins_[pc] |= branch.origin;
   });
-  for (size_t site = 0; site < reached_.size() && trial.counts(); ++site) reached_[site] = reached_[site] || trial.reaches(site);
+  for (size_t site = 0; site < reached_.size() && trial.counts(); ++site)
+    reached_[site] = reached_[site] || trial.reaches(site);
   for (const auto& [warp, site] : trial.stalls) {
     if (site < reached_.size()) reached_[site] = true;
   }
@@ -59,8 +82,10 @@ simulate::Origin Turner::open_inputs(const Trial& trial) const {
   simulate::Origin inputs;
   for_each_decision(trial, [&](Pc pc, const simulate::BranchRecord& branch) {
     // Breaking a precondition shows nothing; getting past one does.
-    const bool is_precondition = judge_.subject().kernel().code[pc].op == kernel::Op::kBranch && judge_.subject().control().guards_trap(pc);
-    if ((!taken_.contains({pc, true}) || !taken_.contains({pc, false})) && (!trial.counts() || !is_precondition)) inputs |= branch.origin;
+    const bool is_precondition =
+        judge_.subject().kernel().code[pc].op == kernel::Op::kBranch && judge_.subject().control().guards_trap(pc);
+    if ((!taken_.contains({pc, true}) || !taken_.contains({pc, false})) && (!trial.counts() || !is_precondition))
+      inputs |= branch.origin;
   });
   return inputs;
 }
@@ -71,7 +96,8 @@ bool Turner::leads_to_new_site(const Edge& edge) const {
   const kernel::Instruction& decision = kernel.code[edge.pc];
   if (decision.op != kernel::Op::kBranch) return edge.holds && is_new(edge.pc);
   const auto is_unexplored = [&](Pc pc) { return !taken_.contains({pc, true}) && !taken_.contains({pc, false}); };
-  return std::ranges::any_of(kernel::reachable(kernel, {edge.holds ? decision.targets.front() : edge.pc + 1}, is_unexplored), is_new);
+  return std::ranges::any_of(
+      kernel::reachable(kernel, {edge.holds ? decision.targets.front() : edge.pc + 1}, is_unexplored), is_new);
 }
 
 std::set<Edge> Turner::open_edges(const Trial& base, bool reaches_only) const {
@@ -79,20 +105,23 @@ std::set<Edge> Turner::open_edges(const Trial& base, bool reaches_only) const {
   std::set<Edge> edges;
   const auto consider = [&](const Edge& edge) {
     const auto inquiry = inquiries_.find(edge);
-    if (!taken_.contains(edge) && !traced_.contains({&base, edge}) && (inquiry == inquiries_.end() || inquiry->second.traces < kMostTracesOfEdge) &&
+    if (!taken_.contains(edge) && !traced_.contains({&base, edge}) &&
+        (inquiry == inquiries_.end() || inquiry->second.traces < kMostTracesOfEdge) &&
         (!reaches_only || !base.counts() || leads_to_new_site(edge)))
       edges.insert(edge);
   };
   for (const auto& [pc, branch] : base.branches) {
     const bool may_vary = !origins_.at(pc).is_empty() || decisions_.rests_on_counter(pc);
-    const bool is_of_interest = control.guards_trap(pc) ? !base.counts() && !taken_in_vain_.contains({pc, !branch.taken})
-                                                        : base.counts() && base.program->steps[pc].steers_sync;
+    const bool is_of_interest = control.guards_trap(pc)
+                                    ? !base.counts() && !taken_in_vain_.contains({pc, !branch.taken})
+                                    : base.counts() && base.program->steps[pc].steers_sync;
     if (may_vary && branch.taken != branch.passed && is_of_interest) consider({pc, !branch.taken});
   }
   for (Pc pc = 0; pc < base.program->steps.size() && base.counts(); ++pc) {
     const kernel::Instruction& step = base.program->steps[pc].instruction;
     const Kind kind = decisions_.kind(pc);
-    if (step.op == kernel::Op::kBranch || kind == Kind::kNone || (kind == Kind::kGuard && step.op != kernel::Op::kSync)) continue;
+    if (step.op == kernel::Op::kBranch || kind == Kind::kNone || (kind == Kind::kGuard && step.op != kernel::Op::kSync))
+      continue;
     if (kind != Kind::kGuard || (step.site != kNone && !reached_[step.site])) consider({pc, true});
     if (kind == Kind::kChoice) consider({pc, false});
   }
@@ -110,12 +139,14 @@ symbolic::Query Turner::query_for(const Trial& base, symbolic::Term goal) const 
     const Input& input = inputs[id];
     const auto word = [&] { return *inputs.symbols().word_of(id, base.scenario); };
     if (input.multiple_of != 1)
-      require(terms.negation(terms.is_nonzero(terms.apply(Op::kRemainder, word(), constant(input.multiple_of, word().width)))));
+      require(terms.negation(
+          terms.is_nonzero(terms.apply(Op::kRemainder, word(), constant(input.multiple_of, word().width)))));
     if (input.is_divisor && !input.follows) require(terms.is_nonzero(word()));
     if (input.kind != Input::Kind::kClusterIndex) continue;
     const InputId count = inputs.launch(Input::Kind::kGridSize, input.position);
     const std::optional<Word> grid = inputs.host_grid(base.scenario, input.position);
-    if (grid || inputs[count].is_declared) require(terms.compare(Op::kLess, word(), grid.value_or(constant(inputs[count].initial, 32))));
+    if (grid || inputs[count].is_declared)
+      require(terms.compare(Op::kLess, word(), grid.value_or(constant(inputs[count].initial, 32))));
   }
   query.start = inputs.symbols().assignment(base.scenario);
   return query;
@@ -132,7 +163,8 @@ bool Turner::has_taken(const Trial& trial, const Edge& edge) {
 const Trial* Turner::run(const Trial& base, const Edge& edge, const symbolic::Query& query, const Assignment& values) {
   simulate::InputCatalog& inputs = judge_.inputs();
   uint64_t rounds = 0;
-  for (const auto& [loop, symbol] : rounds_) rounds = std::max(rounds, inputs.symbols().terms().value_of(symbol, values));
+  for (const auto& [loop, symbol] : rounds_)
+    rounds = std::max(rounds, inputs.symbols().terms().value_of(symbol, values));
   Scenario scenario = base.scenario;
   inputs.symbols().set(values, scenario);
   scenario.skips_rounds |= rounds > kRoundsWorthSkipping;
@@ -147,7 +179,8 @@ const Trial* Turner::run(const Trial& base, const Edge& edge, const symbolic::Qu
   for (const auto& [symbol, value] : values) {
     const bool is_size = inputs.symbols().terms().symbols()[symbol].type == symbolic::Symbol::Type::kSize;
     const bool is_rounds = std::ranges::count(rounds_ | std::views::values, symbol) != 0;
-    if (!is_size || is_rounds || value < rounds || value == inputs.symbols().terms().value_of(symbol, query.start)) continue;
+    if (!is_size || is_rounds || value < rounds || value == inputs.symbols().terms().value_of(symbol, query.start))
+      continue;
     Assignment further = values;
     further[symbol] = value + (value / rounds * kRoundsBeyond);
     inputs.symbols().set(further, scenario);
@@ -164,9 +197,18 @@ bool Turner::pursue(const Trial& base, const Edge& edge, const Goal& goal) {
     symbolic::Query query = query_for(base, truth.term);
     if (!is_urgent) query.effort = kSmallEffort;
     const symbolic::Solution solution = solver.solve(query);
+    if (getenv("WLD")) {
+      fprintf(stderr,
+              "  solve %s %d urgent %d exact %d answer %d t=%.2f:", judge_.subject().short_place_of(edge.pc).c_str(),
+              edge.holds, is_urgent, goal.is_exact, (int)solution.answer, clock() / 1e6);
+      for (auto [s, v] : solution.values)
+        fprintf(stderr, " %s=%ld", judge_.inputs().symbols().terms().symbols()[s].name.c_str(), v);
+      fprintf(stderr, "\n");
+    }  // DEBUG
     if (solution.answer != Answer::kSatisfiable) return solution.answer != Answer::kUnsatisfiable || !goal.is_exact;
     const Trial* trial = run(base, edge, query, solution.values);
-    if ((trial != nullptr && has_taken(*trial, edge)) || !is_urgent || goal.with_path.term == goal.with_guards.term) break;
+    if ((trial != nullptr && has_taken(*trial, edge)) || !is_urgent || goal.with_path.term == goal.with_guards.term)
+      break;
   }
   return true;
 }
@@ -183,6 +225,10 @@ void Turner::turn_decisions(const Trial& base, bool reaches_only) {
     if (taken_.contains(edge)) continue;
     Inquiry& inquiry = inquiries_[edge];
     ++inquiry.traces;
+    if (getenv("WLD"))
+      fprintf(stderr, "edge %s pc %d %d exact %d term %d new %d trials %zu t=%.2f\n",
+              judge_.subject().short_place_of(edge.pc).c_str(), edge.pc, edge.holds, goal.is_exact,
+              goal.with_guards.term, leads_to_new_site(edge), judge_.trials().size(), clock() / 1e6);  // DEBUG
     inquiry.is_open |= !judge_.has_budget_left() || pursue(base, edge, goal);
   }
 }
@@ -206,29 +252,26 @@ bool Turner::is_ruled_out(const Edge& edge) const {
   if (taken_.contains(edge)) return false;
   if (const auto inquiry = inquiries_.find(edge); inquiry != inquiries_.end()) return !inquiry->second.is_open;
   const auto origin = origins_.find(edge.pc);
-  return origin != origins_.end() && origin->second.is_empty() && !decisions_.rests_on_counter(edge.pc) && !taken_in_vain_.contains(edge);
+  return origin != origins_.end() && origin->second.is_empty() && !decisions_.rests_on_counter(edge.pc) &&
+         !taken_in_vain_.contains(edge);
 }
 
 std::vector<kernel::SiteId> Turner::undecided_sites() const {
   const kernel::Kernel& kernel = judge_.subject().kernel();
-  std::vector<bool> is_possible(kernel.code.size());
-  std::vector<Pc> way;
-  for (std::vector<Pc> pending{0}; !pending.empty();) {
-    const Pc pc = pending.back();
-    pending.pop_back();
-    if (is_possible[pc]) continue;
-    is_possible[pc] = true;
-    way.push_back(pc);
-    for (const Pc next : kernel::successors(kernel, pc)) {
-      const kernel::Instruction& step = kernel.code[pc];
-      if (!step.is_conditional_branch() || step.targets.front() == pc + 1 || !is_ruled_out({pc, next != pc + 1})) pending.push_back(next);
-    }
+  const std::vector<Pc> way = reachable_by(kernel, [&](const Edge& edge) { return !is_ruled_out(edge); });
+  // A try that always fails has been executed, though it never counts as a visit.
+  std::vector<bool> is_executed = reached_;
+  const auto is_taken = [&](const Edge& edge) { return taken_.contains(edge) || !origins_.contains(edge.pc); };
+  for (const Pc pc : reachable_by(kernel, is_taken)) {
+    if (kernel.code[pc].sync == kernel::SyncOp::kMbarrierWait && kernel.code[pc].guard == kNone)
+      is_executed[kernel.code[pc].site] = true;
   }
   // What only a trap follows belongs to the report of a broken precondition.
   std::set<kernel::SiteId> sites;
-  for (const Pc pc : kernel::leading_to(kernel, way, [&](Pc any) { return kernel.code[any].op == kernel::Op::kExit; })) {
+  for (const Pc pc :
+       kernel::leading_to(kernel, way, [&](Pc any) { return kernel.code[any].op == kernel::Op::kExit; })) {
     const kernel::SiteId site = kernel.code[pc].site;
-    if (site != kNone && !reached_[site] && !is_ruled_out({pc, true})) sites.insert(site);
+    if (site != kNone && !is_executed[site] && !is_ruled_out({pc, true})) sites.insert(site);
   }
   return {sites.begin(), sites.end()};
 }
