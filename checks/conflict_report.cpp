@@ -19,8 +19,17 @@ std::optional<EventId> release_between(const RunView& run, const Conflict& confl
   for (const EventId id : run.between(conflict.first_end, conflict.second->event, warp)) {
     const SyncOp op = run.instruction(id).sync;
     if (isa::arrives(op) || isa::is_cta_barrier(op) || op == SyncOp::kClusterArrive) return id;
+    if (run.instruction(id).op != kernel::Op::kLoad && run.instruction(id).has(kernel::Flag::kStrong) &&
+        run.event(conflict.second->event).warp != warp)
+      return id;
   }
   return std::nullopt;
+}
+
+bool orders_no_memory(const RunView& run, const Conflict& conflict, EventId release) {
+  const Instruction& instruction = run.instruction(release);
+  if (instruction.op == kernel::Op::kSync) return instruction.has(kernel::Flag::kRelaxed);
+  return (run.event(conflict.first->event).lanes & ~run.event(release).lanes) == 0;
 }
 
 std::string missing_edge(const RunView& run, const Conflict& conflict, bool is_relaxed) {
@@ -30,7 +39,7 @@ std::string missing_edge(const RunView& run, const Conflict& conflict, bool is_r
     case Gap::kCompletion:
       return cat("it may still be in flight, which takes ", completion_of(run, *conflict.first));
     case Gap::kLaneOrder:
-      if (is_relaxed) return "the arrival after it is .relaxed, and orders no memory";
+      if (is_relaxed) return "the arrival or flag after it is relaxed, with no fence ahead, and orders no memory";
       return conflict.first->agent == Agent::kThread ? "its lanes need __syncwarp() after it"
                                                      : "the other lanes need __syncwarp() after the wait for it";
     case Gap::kProxyFence:
@@ -143,12 +152,13 @@ Candidate& report_conflict(const RunView& run, const Conflict& conflict, Candida
   Candidate& candidate = found.add(Impact::kRace, second.event,
                                    cat(action(run, second), ' ', object, relation, action(run, first), " it"));
   const std::optional<EventId> release = release_between(run, conflict);
-  const bool is_relaxed = release && run.instruction(*release).has(kernel::Flag::kRelaxed);
+  const bool is_relaxed = release && orders_no_memory(run, conflict, *release);
   candidate.note({run.at(first.event, cat("the other access is here; ", missing_edge(run, conflict, is_relaxed)))});
   if (release) {
     candidate.note(
         {run.at(*release, cat(run.who(*release).does("let"), " the later access go here, so what is missing ",
-                              "belongs ahead of this ", run.operation(*release)))});
+                              "belongs ahead of this ",
+                              run.instruction(*release).op == kernel::Op::kSync ? run.operation(*release) : "flag"))});
   }
   if (!is_relaxed) candidate.fix = one_statement_fix(run, conflict, release.value_or(second.event));
   candidate.delayed = first.event;

@@ -1,11 +1,13 @@
 #include "checks/registry.h"
 
 #include "analyzer/advise/advise.h"
+#include "analyzer/search/grid/grid_check.h"
 #include "checks/check.h"
 
 namespace warplint::checks {
 
 using advise::PerfCheck;
+using search::GridCheck;
 
 #define CHECK(Type, name) extern const Type name;
 #include "checks/list.inc"
@@ -31,6 +33,7 @@ struct Registry {
 
   void add(const RunCheck& check) { kernel.over_runs.push_back(&check); }
   void add(const FormCheck& check) { kernel.over_form.push_back(&check); }
+  void add(const GridCheck& check) { kernel.over_grids.push_back(&check); }
   void add(const SourceCheck& check) { source.push_back(&check); }
   void add(const PerfCheck& check) { perf.push_back(&check); }
 

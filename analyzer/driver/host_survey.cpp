@@ -69,6 +69,11 @@ void HostSurvey::describe(const std::string& symbol, search::Options& options) c
   }
 }
 
+std::string HostSurvey::symbol_of(uint32_t index) const {
+  const auto found = std::ranges::find_if(indices_, [&](const auto& entry) { return entry.second == index; });
+  return found != indices_.end() ? found->first : "";
+}
+
 bool HostSurvey::is_surely_launched(const std::string& symbol) const {
   const auto found = indices_.find(symbol);
   return found != indices_.end() && std::ranges::any_of(survey_->sites, [&](const launch::Site& site) {

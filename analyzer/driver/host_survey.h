@@ -16,6 +16,8 @@ class HostSurvey {
   void describe(const std::string& symbol, search::Options& options) const;
   /// Whether nothing but checks that abort keep the host from launching it.
   bool is_surely_launched(const std::string& symbol) const;
+  /// The symbol in the PTX of a kernel of the survey, or nothing.
+  std::string symbol_of(uint32_t index) const;
 
  private:
   std::string obstacle_;

@@ -17,6 +17,15 @@ void name_shared_variables(const kernel::Kernel& kernel, Unit& unit) {
     unit.shared_variables.try_emplace(object.symbol, Variable{variable_name(object.symbol)});
 }
 
+/// A kernel that runs beside the one under analysis.
+struct Companion {
+  Companion(const ptx::Module& module, const ptx::Function& function, const Unit& unit)
+      : form(kernel::build_kernel(module, function, unit)), subject(form, unit, kernel_label(function.name)) {}
+
+  kernel::Kernel form;
+  search::Subject subject;
+};
+
 LaunchFacts given_launch(const Options& options, const CompiledKernel* from_python, const std::string& symbol) {
   LaunchFacts launch = from_python != nullptr ? from_python->launch_of(symbol) : LaunchFacts();
   for (const KernelSettings& settings : options.kernel_settings) {
@@ -54,6 +63,16 @@ void Subjects::visit(size_t index, const Visitor& visitor) {
   const kernel::Kernel form = kernel::build_kernel(module_, *kernels_[index], compiled_.unit);
   name_shared_variables(form, compiled_.unit);
   const search::Subject subject(form, compiled_.unit, kernel_label(symbol));
+  std::map<uint32_t, Companion> companions;
+  search_options_.host_kernel = [&](uint32_t on_host) -> const search::Subject* {
+    const auto function = std::ranges::find(module_.functions, host_.symbol_of(on_host), &ptx::Function::name);
+    if (function == module_.functions.end() || !function->is_defined) return nullptr;
+    return &companions.try_emplace(on_host, module_, *function, compiled_.unit).first->second.subject;
+  };
+  search_options_.peers.reset();
+  for (const KernelSettings& settings : options_.kernel_settings) {
+    if (settings.peers && kernel_matches(settings.glob, symbol)) search_options_.peers = settings.peers;
+  }
   for (const LaunchFacts& launch : launches_of(symbol, recorded_, given_launch(options_, from_python_, symbol))) {
     search_options_.launch = launch;
     if (!launch.register_limit) search_options_.launch.register_limit = compiled_.register_limit;

@@ -67,6 +67,23 @@ Ring describe_ring(const advise::Ring& ring, const std::vector<Region>& regions)
   return described;
 }
 
+GlobalFlags describe_flags(const Study& study, const std::string& name, const search::GlobalFlags& flags) {
+  const machine::History& history = study.trace().record.history;
+  const auto roles_of = [&](const search::GlobalFlags::Side& side) {
+    RoleSet roles;
+    for (const machine::WarpId warp : side.warps) {
+      if (warp < history.ctas * history.warps_per_cta) roles.insert(study.protocol().role_of(warp));
+    }
+    return roles;
+  };
+  return {name,
+          roles_of(flags.writers),
+          roles_of(flags.readers),
+          {flags.writers.orders.begin(), flags.writers.orders.end()},
+          {flags.readers.orders.begin(), flags.readers.orders.end()},
+          flags.place};
+}
+
 std::vector<Blockage> describe_deadlock(const Study& study) {
   const search::RunView run(study.subject(), study.trace().record);
   const advise::Protocol& protocol = study.protocol();
@@ -158,6 +175,7 @@ Explanation describe(const search::Subject& subject, const search::Suite& suite,
     if (analysis.is_stub) return;
     if (const auto study = Study::make(exploration, options, failing_scenario(cases), kMostSteps)) {
       describe_run(*study, explanation);
+      for (const auto& [name, flags] : analysis.flags) explanation.flags.push_back(describe_flags(*study, name, flags));
       if (use) use(*study);
     } else {
       explanation.caveat = "its runs are too long to describe; give smaller sizes with --param";

@@ -42,6 +42,16 @@ struct Ring {
   std::vector<std::string> buffers;
 };
 
+/// The flags, tickets or counters in one buffer of global memory.
+struct GlobalFlags {
+  std::string name;
+  RoleSet writers;
+  RoleSet readers;
+  std::vector<std::string> write_orders;  ///< Such as "release.gpu".
+  std::vector<std::string> read_orders;
+  SourcePlace place;
+};
+
 /// Bytes of shared memory, or columns of tensor memory.
 struct Region {
   std::string name;
@@ -121,6 +131,7 @@ struct Explanation {
   std::vector<Role> roles;
   std::vector<Barrier> barriers;
   std::vector<Ring> rings;
+  std::vector<GlobalFlags> flags;
   std::vector<Region> shared_memory;
   std::vector<Region> tensor_memory;
   std::vector<Lane> lanes;

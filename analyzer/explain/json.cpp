@@ -59,6 +59,14 @@ Json kernel_json(const Explanation& explanation) {
                 {"consumers", names(empty.arrivers)},
                 {"buffers", one.buffers}};
   };
+  const auto flags = [&](const GlobalFlags& one) {
+    return Json{{"name", one.name},
+                {"writers", names(one.writers)},
+                {"writeOrders", one.write_orders},
+                {"readers", names(one.readers)},
+                {"readOrders", one.read_orders},
+                {"location", place_json(one.place)}};
+  };
   const auto region = [&](const Region& one) {
     return Json{{"name", one.name},
                 {"offset", one.offset},
@@ -111,6 +119,7 @@ Json kernel_json(const Explanation& explanation) {
           {"roles", array_of(explanation.roles, role)},
           {"barriers", array_of(explanation.barriers, barrier)},
           {"rings", array_of(explanation.rings, ring)},
+          {"globalFlags", array_of(explanation.flags, flags)},
           {"sharedMemory", array_of(explanation.shared_memory, region)},
           {"tensorMemory", array_of(explanation.tensor_memory, region)},
           {"estimatedBottleneck", bottleneck},

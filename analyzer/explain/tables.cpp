@@ -129,6 +129,19 @@ Table ring_table(const Explanation& explanation, const std::vector<Barrier>& bar
   return table;
 }
 
+Table flag_table(const Explanation& explanation) {
+  Table table{{"global flag", "who writes", "as", "who reads", "as"}};
+  const auto orders_text = [](const std::vector<std::string>& orders) {
+    return orders.empty() ? "-" : join(orders, ", ");
+  };
+  for (const GlobalFlags& flags : explanation.flags) {
+    add_row(table, {{flags.name, roles_text(explanation, flags.writers), orders_text(flags.write_orders),
+                     roles_text(explanation, flags.readers), orders_text(flags.read_orders)},
+                    flags.place});
+  }
+  return table;
+}
+
 Table memory_table(const Explanation& explanation, const std::vector<Region>& regions, Table table) {
   const std::string path = region_path(regions);
   table.heads.front() = head_in(table.heads.front(), path);
@@ -153,8 +166,10 @@ Table ledger_table(const Ledger& ledger) {
 
 std::vector<Table> tables_of(const Explanation& explanation) {
   const std::vector<Barrier> barriers = barriers_to_show(explanation);
-  std::vector<Table> tables{role_table(explanation), barrier_table(explanation, barriers),
+  std::vector<Table> tables{role_table(explanation),
+                            barrier_table(explanation, barriers),
                             ring_table(explanation, barriers),
+                            flag_table(explanation),
                             memory_table(explanation, explanation.shared_memory,
                                          {{"shared memory", "address", "bytes", "who writes", "who reads"}}),
                             memory_table(explanation, explanation.tensor_memory,

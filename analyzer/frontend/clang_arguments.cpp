@@ -43,6 +43,15 @@ void define_legacy_intrinsics(std::vector<std::string>& arguments) {
   }
 }
 
+/// Clang makes atomicCAS sequentially consistent across the system, where nvcc leaves it relaxed on the device.
+void define_relaxed_swaps(std::vector<std::string>& arguments) {
+  for (const auto& [type, bits, constraint] : {std::tuple("us", 16, 'h'), {"i", 32, 'r'}, {"ll", 64, 'l'}}) {
+    arguments.push_back(cat("-D__nvvm_atom_cas_gen_", type, "(p,a,b)=({__typeof__(*(p)) __old;",
+                            "__asm__ volatile(\"atom.cas.b", bits, " %0,[%1],%2,%3;\":\"=", constraint,
+                            "\"(__old):\"l\"(p),\"", constraint, "\"(a),\"", constraint, "\"(b):\"memory\");__old;})"));
+  }
+}
+
 }  // namespace
 
 std::string architecture_list(const Job& job) {
@@ -94,6 +103,7 @@ std::vector<std::string> clang_arguments(const Job& job, Side side) {
     define_architecture(job.target, arguments);
   }
   define_legacy_intrinsics(arguments);
+  define_relaxed_swaps(arguments);
   std::ranges::copy(job.options.host_features, back_inserter(arguments));
   arguments.insert(arguments.end(), job.options.preprocessor.begin(), job.options.preprocessor.end());
   // Clang would look in the system's folders first, where another toolkit may be.

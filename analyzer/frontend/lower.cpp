@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include <llvm/ADT/SetVector.h>
 #include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
@@ -11,6 +12,7 @@
 #include <llvm/Linker/Linker.h>
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/Support/ErrorHandling.h>
+#include <llvm/Support/NVPTXAddrSpace.h>
 #include <llvm/Support/SourceMgr.h>
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/Target/TargetMachine.h>
@@ -72,6 +74,31 @@ void shield_unexpected_uses(llvm::Value& pointer) {
   }
 }
 
+/// nvcc reads through the non-coherent cache what a kernel only loads from a __restrict__ pointer.
+void read_without_coherence(llvm::Argument& pointer) {
+  llvm::SmallSetVector<llvm::Value*, 16> derived;
+  derived.insert(&pointer);
+  std::vector<llvm::LoadInst*> loads;
+  for (size_t index = 0; index < derived.size(); ++index) {
+    for (llvm::User* user : derived[index]->users()) {
+      auto* const load = llvm::dyn_cast<llvm::LoadInst>(user);
+      if (load != nullptr && load->isSimple()) {
+        loads.push_back(load);
+      } else if (llvm::isa<llvm::GetElementPtrInst>(user)) {
+        derived.insert(user);
+      } else if (!llvm::isa<llvm::ICmpInst>(user)) {
+        return;
+      }
+    }
+  }
+  for (llvm::LoadInst* load : loads) {
+    llvm::IRBuilder<> builder(load);
+    load->setOperand(0, builder.CreateAddrSpaceCast(load->getPointerOperand(),
+                                                    builder.getPtrTy(llvm::NVPTXAS::ADDRESS_SPACE_GLOBAL)));
+    load->setMetadata(llvm::LLVMContext::MD_invariant_load, llvm::MDNode::get(load->getContext(), {}));
+  }
+}
+
 InlineChain chain_of(const llvm::DILocation* location) {
   InlineChain chain;
   for (; location != nullptr; location = location->getInlinedAt()) {
@@ -111,6 +138,9 @@ void lower_to_ptx(llvm::Module& module, const Backend& backend, Unit& unit) {
   for (llvm::Function& function : module) {
     for (llvm::Argument& parameter : function.args()) {
       if (parameter.hasByValAttr()) shield_unexpected_uses(parameter);
+      if (parameter.hasNoAliasAttr() && !parameter.hasByValAttr() &&
+          function.getCallingConv() == llvm::CallingConv::PTX_Kernel)
+        read_without_coherence(parameter);
     }
   }
   unit.locations = number_locations(module);

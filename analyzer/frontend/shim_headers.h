@@ -41,7 +41,7 @@ constexpr ShimHeader kCurandShim{"curand_mtgp32_kernel.h", R"(
 #endif
 )"};
 
-/// nvcc's atomic built-ins. Their scope does not matter to the analysis.
+/// nvcc's atomic built-ins. Clang's own lose their scope, and its updates their order, so flags are written in PTX.
 constexpr ShimHeader kAtomicsPrelude{"warplint_atomics.h", R"(
 #pragma clang system_header
 
@@ -50,47 +50,138 @@ enum { __NV_ATOMIC_RELAXED, __NV_ATOMIC_CONSUME, __NV_ATOMIC_ACQUIRE, __NV_ATOMI
 enum { __NV_THREAD_SCOPE_THREAD, __NV_THREAD_SCOPE_BLOCK, __NV_THREAD_SCOPE_CLUSTER, __NV_THREAD_SCOPE_DEVICE,
        __NV_THREAD_SCOPE_SYSTEM };
 
-#define WARPLINT_ATOMIC(name, Result, ...)                                                             \
-  template <class T, class V>                                                                          \
-  __device__ inline Result __nv_atomic_##name(T* address, V value, int order, int = 0) {               \
-    return static_cast<Result>(__VA_ARGS__(address, value, order));                                    \
+#define WARPLINT_SCOPED(head, ...)                                                           \
+  switch (scope) {                                                                           \
+    case __NV_THREAD_SCOPE_CLUSTER: __asm__ volatile(head ".cluster" __VA_ARGS__); break;    \
+    case __NV_THREAD_SCOPE_DEVICE: __asm__ volatile(head ".gpu" __VA_ARGS__); break;         \
+    case __NV_THREAD_SCOPE_SYSTEM: __asm__ volatile(head ".sys" __VA_ARGS__); break;         \
+    default: __asm__ volatile(head ".cta" __VA_ARGS__);                                      \
   }
-#define WARPLINT_UPDATE(name)                                                    \
-  WARPLINT_ATOMIC(fetch_##name, __remove_cv(T), __atomic_fetch_##name)           \
-  WARPLINT_ATOMIC(name, void, __atomic_fetch_##name)
-WARPLINT_UPDATE(add)
-WARPLINT_UPDATE(sub)
-WARPLINT_UPDATE(and)
-WARPLINT_UPDATE(or)
-WARPLINT_UPDATE(xor)
-WARPLINT_UPDATE(min)
-WARPLINT_UPDATE(max)
-WARPLINT_ATOMIC(exchange_n, __remove_cv(T), __atomic_exchange_n)
-WARPLINT_ATOMIC(load, void, __atomic_load)
-WARPLINT_ATOMIC(store, void, __atomic_store)
-WARPLINT_ATOMIC(store_n, void, __atomic_store_n)
-#undef WARPLINT_UPDATE
-#undef WARPLINT_ATOMIC
+#define WARPLINT_SCOPE int scope = __NV_THREAD_SCOPE_SYSTEM
+
+__device__ inline void __nv_atomic_thread_fence(int order, WARPLINT_SCOPE) {
+  if (order == __NV_ATOMIC_SEQ_CST) {
+    WARPLINT_SCOPED("fence.sc", ";" ::: "memory")
+  } else if (order != __NV_ATOMIC_RELAXED) {
+    WARPLINT_SCOPED("fence.acq_rel", ";" ::: "memory")
+  }
+}
+
+// Each takes a word, and gives the one that it found.
+#define WARPLINT_ORDERED(name, Word, reg, head, acquire, release, both, tail)                                   \
+  template <class T>                                                                                            \
+  __device__ inline Word __warplint_##name(T* address, Word a, Word b, int order, int scope) {                  \
+    if (order == __NV_ATOMIC_SEQ_CST) __nv_atomic_thread_fence(order, scope);                                   \
+    if (order == __NV_ATOMIC_RELAXED) {                                                                         \
+      WARPLINT_SCOPED(head ".relaxed", tail : "+" reg(a) : "l"(address), reg(b) : "memory")                     \
+    } else if (order == __NV_ATOMIC_RELEASE) {                                                                  \
+      WARPLINT_SCOPED(head release, tail : "+" reg(a) : "l"(address), reg(b) : "memory")                        \
+    } else if (order < __NV_ATOMIC_RELEASE) {                                                                   \
+      WARPLINT_SCOPED(head acquire, tail : "+" reg(a) : "l"(address), reg(b) : "memory")                        \
+    } else {                                                                                                    \
+      WARPLINT_SCOPED(head both, tail : "+" reg(a) : "l"(address), reg(b) : "memory")                           \
+    }                                                                                                           \
+    return a;                                                                                                   \
+  }
+#define WARPLINT_WORDS(name, head, acquire, release, both, type, operands)                   \
+  WARPLINT_ORDERED(name, unsigned, "r", head, acquire, release, both, type "32 " operands)   \
+  WARPLINT_ORDERED(name, unsigned long long, "l", head, acquire, release, both, type "64 " operands)
+#define WARPLINT_ATOM(name, type, operands) WARPLINT_WORDS(name, "atom", ".acquire", ".release", ".acq_rel", type, operands)
+WARPLINT_WORDS(load, "ld", ".acquire", ".relaxed", ".acquire", ".b", "%0, [%1];")
+WARPLINT_WORDS(store, "st", ".relaxed", ".release", ".release", ".b", "[%1], %2;")
+WARPLINT_ATOM(add, ".add.u", "%0, [%1], %2;")
+WARPLINT_ATOM(and, ".and.b", "%0, [%1], %2;")
+WARPLINT_ATOM(or, ".or.b", "%0, [%1], %2;")
+WARPLINT_ATOM(xor, ".xor.b", "%0, [%1], %2;")
+WARPLINT_ATOM(exchange, ".exch.b", "%0, [%1], %2;")
+WARPLINT_ATOM(swap, ".cas.b", "%0, [%1], %0, %2;")
+
+template <unsigned long Size> struct __warplint_word { using type = unsigned; };
+template <> struct __warplint_word<8> { using type = unsigned long long; };
+#define WARPLINT_IS_WORD (__is_integral(T) && (sizeof(T) == 4 || sizeof(T) == 8))
+#define WARPLINT_CALL(name, a, b) \
+  static_cast<T>(__warplint_##name(address, typename __warplint_word<sizeof(T)>::type(a), \
+                                   typename __warplint_word<sizeof(T)>::type(b), order, scope))
+
+#define WARPLINT_UPDATE(name, is_word, call)                                                               \
+  template <class T, class V>                                                                              \
+  __device__ inline __remove_cv(T) __nv_atomic_fetch_##name(T* address, V value, int order, WARPLINT_SCOPE) { \
+    if constexpr (is_word) {                                                                               \
+      return call;                                                                                         \
+    } else {                                                                                               \
+      if (order >= __NV_ATOMIC_RELEASE) __nv_atomic_thread_fence(order, scope);                            \
+      const auto old = __atomic_fetch_##name(address, value, __NV_ATOMIC_RELAXED);                         \
+      if (order != __NV_ATOMIC_RELEASE) __nv_atomic_thread_fence(order, scope);                            \
+      return old;                                                                                          \
+    }                                                                                                      \
+  }                                                                                                        \
+  template <class T, class V>                                                                              \
+  __device__ inline void __nv_atomic_##name(T* address, V value, int order, WARPLINT_SCOPE) {              \
+    __nv_atomic_fetch_##name(address, value, order, scope);                                                \
+  }
+WARPLINT_UPDATE(add, WARPLINT_IS_WORD, WARPLINT_CALL(add, 0, value))
+WARPLINT_UPDATE(sub, WARPLINT_IS_WORD, WARPLINT_CALL(add, 0, 0 - T(value)))
+WARPLINT_UPDATE(and, WARPLINT_IS_WORD, WARPLINT_CALL(and, 0, value))
+WARPLINT_UPDATE(or, WARPLINT_IS_WORD, WARPLINT_CALL(or, 0, value))
+WARPLINT_UPDATE(xor, WARPLINT_IS_WORD, WARPLINT_CALL(xor, 0, value))
+WARPLINT_UPDATE(min, false, {})
+WARPLINT_UPDATE(max, false, {})
 
 template <class T>
-__device__ inline __remove_cv(T) __nv_atomic_load_n(T* address, int order, int = 0) {
-  return __atomic_load_n(address, order);
+__device__ inline __remove_cv(T) __nv_atomic_load_n(T* address, int order, WARPLINT_SCOPE) {
+  if constexpr (WARPLINT_IS_WORD) return WARPLINT_CALL(load, 0, 0);
+  else return __atomic_load_n(address, order);
 }
 template <class T, class V>
-__device__ inline void __nv_atomic_exchange(T* address, V* value, V* old, int order, int = 0) {
-  __atomic_exchange(address, value, old, order);
+__device__ inline void __nv_atomic_load(T* address, V* result, int order, WARPLINT_SCOPE) {
+  if constexpr (WARPLINT_IS_WORD) *result = WARPLINT_CALL(load, 0, 0);
+  else __atomic_load(address, result, order);
 }
 template <class T, class V>
-__device__ inline bool __nv_atomic_compare_exchange(T* address, V* expected, V* value, bool, int success, int failure,
-                                                    int = 0) {
-  return __atomic_compare_exchange(address, expected, value, false, success, failure);
+__device__ inline void __nv_atomic_store_n(T* address, V value, int order, WARPLINT_SCOPE) {
+  if constexpr (WARPLINT_IS_WORD) (void)WARPLINT_CALL(store, 0, value);
+  else __atomic_store_n(address, value, order);
+}
+template <class T, class V>
+__device__ inline void __nv_atomic_store(T* address, V* value, int order, WARPLINT_SCOPE) {
+  if constexpr (WARPLINT_IS_WORD) (void)WARPLINT_CALL(store, 0, *value);
+  else __atomic_store(address, value, order);
+}
+template <class T, class V>
+__device__ inline __remove_cv(T) __nv_atomic_exchange_n(T* address, V value, int order, WARPLINT_SCOPE) {
+  if constexpr (WARPLINT_IS_WORD) return WARPLINT_CALL(exchange, 0, value);
+  else return __atomic_exchange_n(address, value, order);
+}
+template <class T, class V>
+__device__ inline void __nv_atomic_exchange(T* address, V* value, V* old, int order, WARPLINT_SCOPE) {
+  if constexpr (WARPLINT_IS_WORD) *old = WARPLINT_CALL(exchange, 0, *value);
+  else __atomic_exchange(address, value, old, order);
+}
+template <class T, class V>
+__device__ inline bool __nv_atomic_compare_exchange(T* address, V* expected, V* value, bool, int order, int failure,
+                                                    WARPLINT_SCOPE) {
+  if constexpr (WARPLINT_IS_WORD) {
+    const V wanted = *expected;
+    return (*expected = WARPLINT_CALL(swap, wanted, *value)) == wanted;
+  } else {
+    return __atomic_compare_exchange(address, expected, value, false, order, failure);
+  }
 }
 template <class T, class V, class W>
-__device__ inline bool __nv_atomic_compare_exchange_n(T* address, V* expected, W value, bool, int success, int failure,
-                                                      int = 0) {
-  return __atomic_compare_exchange_n(address, expected, value, false, success, failure);
+__device__ inline bool __nv_atomic_compare_exchange_n(T* address, V* expected, W value, bool weak, int order,
+                                                      int failure, WARPLINT_SCOPE) {
+  V replacement = value;
+  return __nv_atomic_compare_exchange(address, expected, &replacement, weak, order, failure, scope);
 }
-__device__ inline void __nv_atomic_thread_fence(int order, int = 0) { __atomic_thread_fence(order); }
+
+#undef WARPLINT_ATOM
+#undef WARPLINT_CALL
+#undef WARPLINT_IS_WORD
+#undef WARPLINT_ORDERED
+#undef WARPLINT_SCOPE
+#undef WARPLINT_SCOPED
+#undef WARPLINT_UPDATE
+#undef WARPLINT_WORDS
 )"};
 
 /// What nvcc declares and Clang's CUDA headers do not.

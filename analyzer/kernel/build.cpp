@@ -146,8 +146,9 @@ class Builder : public Emitter {
       case isa::Effect::kMapEdit:
         return decode_map_edit(*this);
       case isa::Effect::kGlobalRead:
-        return decode_opaque(*this);
+        return source().opcode == "multimem" ? decode_multimem(*this) : decode_opaque(*this);
       case isa::Effect::kGlobalWrite:
+        if (source().opcode == "multimem") return decode_multimem(*this);
         emit({.op = Op::kStore, .space = Space::kGlobal, .inputs = {constant(0)}});
         return;
       case isa::Effect::kArithmetic:

@@ -47,6 +47,22 @@ std::set<Register> exit_deciders(const Kernel& kernel, const ControlFlow& contro
   return deciders;
 }
 
+/// Whether a loop may end by a count of its rounds or by the clock, given the registers that decide its exits.
+bool counts_rounds(const Kernel& kernel, const ControlFlow& control, const DataFlow& data, uint32_t loop,
+                   const std::set<Register>& deciders) {
+  const auto is_step = [&](Pc pc) { return control.is_in_loop(pc, loop) && is_arithmetic(kernel.code[pc].op); };
+  for (const Register reg : deciders) {
+    for (const Pc pc : data.definitions(reg)) {
+      const Instruction& step = kernel.code[pc];
+      if (!control.is_in_loop(pc, loop)) continue;
+      if (step.reads(Special::kClock) != nullptr) return true;
+      if ((step.op == Op::kAdd || step.op == Op::kSubtract) && data.spread_backward(step.inputs, is_step)[reg])
+        return true;
+    }
+  }
+  return false;
+}
+
 }  // namespace
 
 DataFlow::DataFlow(const Kernel& kernel, const ControlFlow& control)
@@ -152,15 +168,31 @@ void DataFlow::find_polls(const ControlFlow& control) {
     if (kernel_.code[pc].op == Op::kBranch && control.loop_of(pc) != kNone && control.loop_left_by(pc) != kNone)
       exit_conditions[control.loop_of(pc)].push_back(kernel_.code[pc].guard);
   }
+  std::set<uint32_t> loops_with_fence;
+  for (Pc pc = 0; pc < kernel_.code.size(); ++pc) {
+    if (kernel_.code[pc].sync == SyncOp::kFence) loops_with_fence.insert(control.loop_of(pc));
+  }
   polls_.resize(kernel_.code.size());
+  endless_polls_.resize(kernel_.code.size());
   std::map<uint32_t, std::set<Register>> decides_exit;
+  std::map<uint32_t, bool> is_endless;
   for (Pc pc = 0; pc < kernel_.code.size(); ++pc) {
     const Instruction& access = kernel_.code[pc];
     const uint32_t loop = control.loop_of(pc);
-    if (!access.accesses_memory() || !access.has(Flag::kStrong) || access.results.empty() || loop == kNone) continue;
+    if (!access.accesses_memory() || access.results.empty() || loop == kNone) continue;
+    // Older code makes a weak load happen again by a cache operator or a fence.
+    const bool is_reloaded = is_global(access) && (access.has(Flag::kPastL1) || loops_with_fence.contains(loop)) &&
+                             std::ranges::none_of(definitions_[access.inputs.front()],
+                                                  [&](Pc step) { return control.is_in_loop(step, loop); });
+    if (!access.has(Flag::kStrong) && !is_reloaded) continue;
     const auto [entry, is_new] = decides_exit.try_emplace(loop);
     if (is_new) entry->second = exit_deciders(kernel_, control, *this, loop, exit_conditions[loop]);
-    polls_[pc] = std::ranges::any_of(access.results, [&](Register reg) { return entry->second.contains(reg); });
+    if (std::ranges::none_of(access.results, [&](Register reg) { return entry->second.contains(reg); })) continue;
+    if (!is_endless.contains(loop))
+      is_endless[loop] =
+          exit_conditions[loop].size() == 1 && !counts_rounds(kernel_, control, *this, loop, entry->second);
+    endless_polls_[pc] = is_endless[loop];
+    polls_[pc] = access.has(Flag::kStrong) || is_endless[loop];
   }
 }
 

@@ -26,6 +26,8 @@ class DataFlow {
   bool is_pointer(Register reg) const;
   /// Whether a load or atomic is repeated until another thread changes what it reads.
   bool is_poll(Pc pc) const { return polls_[pc]; }
+  /// Whether the loop of a poll has no other way out: no second exit, no count of tries and no clock.
+  bool is_endless_poll(Pc pc) const { return endless_polls_[pc]; }
 
   /// The registers that `seeds` flow into, through the instructions that `passes` accepts.
   std::vector<bool> spread_forward(std::vector<Register> seeds, const std::function<bool(Pc)>& passes) const;
@@ -46,6 +48,7 @@ class DataFlow {
   std::vector<bool> matrix_data_;
   std::vector<bool> address_base_;
   std::vector<bool> polls_;
+  std::vector<bool> endless_polls_;
 };
 
 }  // namespace warplint::kernel

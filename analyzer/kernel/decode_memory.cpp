@@ -16,6 +16,9 @@ Instruction begin_access(Emitter& e, Op op, const isa::Access& form) {
   access.set(Flag::kStrong, form.is_strong);
   access.set(Flag::kRelease, e.has("release") || e.has("acq_rel"));
   access.set(Flag::kAcquire, e.has("acquire") || e.has("acq_rel"));
+  access.set(Flag::kVolatile, e.has("volatile"));
+  access.set(Flag::kPastL1, e.has("cg") || e.has("cv"));
+  access.set(Flag::kNonCoherent, e.has("nc"));
   access.scope = scope_of(e, Scope::kDevice);
   return access;
 }
@@ -65,6 +68,20 @@ void decode_access(Emitter& emitter) {
   const isa::Access form = isa::access_of(emitter.source()).value();
   if (form.is_atomic) return decode_atomic(emitter, form);
   form.has_result ? decode_load(emitter, form) : decode_store(emitter, form);
+}
+
+void decode_multimem(Emitter& emitter) {
+  const bool is_read = emitter.has("ld_reduce");
+  const isa::Access form{
+      .has_result = is_read,
+      .is_strong = emitter.has("red") || emitter.has("relaxed") || emitter.has("acquire") || emitter.has("release")};
+  Instruction access = begin_access(emitter, is_read ? Op::kLoad : emitter.has("red") ? Op::kAtomic : Op::kStore, form);
+  access.space = Space::kGlobal;
+  if (!emitter.has("gpu") && !emitter.has("cluster") && !emitter.has("cta")) access.scope = Scope::kSystem;
+  const ptx::Operand& value = emitter.operand(is_read ? 0 : 1);
+  // What arrives, or is read, depends on all devices.
+  finish_access(emitter, access, std::max<size_t>(value.items.size(), 1));
+  if (is_read) decode_opaque(emitter);
 }
 
 void decode_map_edit(Emitter& emitter) {

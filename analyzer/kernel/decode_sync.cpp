@@ -70,6 +70,15 @@ void read_operands(Emitter& e, const isa::Description& description, Instruction&
   }
 }
 
+/// Those of a box become the data of its copy.
+void read_coordinates(Emitter& e, const isa::Description& description, Instruction& copy) {
+  if (!isa::is_load_copy(copy.sync) && copy.sync != SyncOp::kBulkStore) return;
+  const ptx::Operand& map =
+      e.operand(std::ranges::find(description.roles, Role::kSecondSource) - description.roles.begin());
+  if (copy.shape<isa::TensorMode>() == isa::TensorMode::kBox && map.items.size() == 2)
+    std::ranges::copy(e.read_each(map.items.back()), back_inserter(copy.inputs));
+}
+
 }  // namespace
 
 void decode_sync(Emitter& emitter, const isa::Description& description) {
@@ -88,9 +97,13 @@ void decode_sync(Emitter& emitter, const isa::Description& description) {
                    .detail = *shape};
   for (const auto& [trait, flag] : kFlags) sync.set(flag, description.has(trait));
   sync.set(Flag::kTmemA, op == SyncOp::kTmemMma && !description.has(isa::kReadsSharedA));
+  sync.set(Flag::kSequential, op == SyncOp::kFence && (emitter.has("sc") || emitter.source().opcode == "membar"));
   // The scope of a tensor map's fence is that of its users, and publishes nothing else.
   if (op != SyncOp::kTensorMapFence && op != SyncOp::kTensorMapCopy) sync.scope = scope_of(emitter, Scope::kCta);
   read_operands(emitter, description, sync);
+  if (sync.has(Flag::kThroughMap) && !emitter.has("im2col") && !emitter.has("im2col_no_offs") &&
+      !emitter.has("im2col_no_offs::w"))
+    read_coordinates(emitter, description, sync);
   if (op == SyncOp::kAsyncStore) sync.bytes = sync.data().size() * sync.type.bits / 8;
   emitter.emit(std::move(sync));
 }

@@ -42,6 +42,8 @@ std::optional<Special> special_named(std::string_view name) {
                                                           {"%lanemask_le", kLanesBelowOrEqual},
                                                           {"%lanemask_gt", kLanesAbove},
                                                           {"%lanemask_ge", kLanesAboveOrEqual},
+                                                          {"%envreg1", kGridWorkspace},
+                                                          {"%envreg2", kGridWorkspace},
                                                           {"%dynamic_smem_size", kDynamicSharedSize},
                                                           {"%total_smem_size", kTotalSharedSize},
                                                           {"%aggr_smem_size", kTotalSharedSize}};
@@ -152,7 +154,8 @@ Register Emitter::read_special(const std::string& name) {
   const size_t dot = name.find('.');
   const std::optional<Special> special = special_named(std::string_view(name).substr(0, dot));
   if (!special) fail(cat("uses '", name, "', which is not declared"));
-  const size_t axis = dot == std::string::npos ? 0 : std::string_view("xyz").find(name.back());
+  const size_t half = name == "%envreg2" ? 1 : 0;
+  const size_t axis = dot == std::string::npos ? half : std::string_view("xyz").find(name.back());
   if (axis == std::string::npos) return constant(0);
   return emit({.op = Op::kSpecial,
                .results = {new_register()},

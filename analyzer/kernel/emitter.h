@@ -86,6 +86,7 @@ class Emitter {
 void decode_sync(Emitter& emitter, const isa::Description& description);
 /// A load, a store or an atomic.
 void decode_access(Emitter& emitter);
+void decode_multimem(Emitter& emitter);
 void decode_map_edit(Emitter& emitter);
 void decode_arithmetic(Emitter& emitter);
 /// The integer instructions that work on parts of a register, or in more than its bits. Returns false, having emitted

@@ -1,3 +1,4 @@
+// The part that each instruction plays in global memory.
 #pragma once
 
 #include <vector>
@@ -6,15 +7,23 @@
 
 namespace warplint::kernel {
 
-/// Why a run has to record an access to global memory. Most kernels have no such access.
 enum class GlobalPart : uint8_t {
   kNothing,
-  kData,     ///< A store that a flag may publish. Its address is not computed.
-  kFlag,     ///< A strong write or a poll, in a kernel that releases or polls.
-  kMapEdit,  ///< A store that may change a tensor map.
+  kData,      ///< A weak access, or a copy.
+  kStrong,    ///< A volatile, relaxed or atomic access whose result, if it has one, decides nothing.
+  kFlagRead,  ///< A strong read that decides where its thread goes on, or a poll in any spelling.
+  kGuess,     ///< A weak read that only gives a compare-and-swap its first value to try.
 };
 
 /// One entry for each instruction.
 std::vector<GlobalPart> find_global_parts(const Kernel& kernel, const ControlFlow& control, const DataFlow& data);
+
+/// The stores that may change a tensor map in global memory.
+std::vector<bool> find_map_edits(const Kernel& kernel, const ControlFlow& control, const DataFlow& data);
+
+/// Where a copy goes in global memory: its address, or the coordinates of its box. Empty for anything else.
+std::span<const Register> global_operands_of_copy(const Instruction& instruction);
+
+bool writes_global(const Instruction& instruction, GlobalPart part);
 
 }  // namespace warplint::kernel

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "analyzer/isa/opcodes.h"
+#include "analyzer/isa/scope.h"
 #include "analyzer/isa/shapes.h"
 #include "analyzer/ptx/module.h"
 
@@ -16,6 +17,7 @@ namespace warplint::kernel {
 using isa::kRoleCount;
 using isa::Rendezvous;
 using isa::Role;
+using isa::Scope;
 using isa::SyncOp;
 using ptx::Space;
 
@@ -156,7 +158,8 @@ enum class Special : uint8_t {
   kDynamicSharedSize,
   kTotalSharedSize,
   kClock,
-  kEnvironment,  ///< Anything else that the hardware or driver chooses.
+  kGridWorkspace,  ///< Half of the address that the driver gives a cooperative launch; axis 0 is the high one.
+  kEnvironment,    ///< Anything else that the hardware or driver chooses.
 };
 
 enum class Flag : uint8_t {
@@ -182,9 +185,11 @@ enum class Flag : uint8_t {
   kRelease,   ///< An access or a fence that releases; tcgen05.fence::before_thread_sync.
   kReadOnly,  ///< A wait for bulk stores that lets their writes go on.
   kInitOnly,  ///< fence.mbarrier_init
+  kVolatile,
+  kPastL1,  ///< .cg or .cv
+  kNonCoherent,
+  kSequential,  ///< fence.sc, or membar
 };
-
-enum class Scope : uint8_t { kCta, kCluster, kDevice };
 
 struct SpecialRead {
   Special special = Special::kEnvironment;
@@ -239,7 +244,6 @@ struct Instruction {
     return read != nullptr && read->special == special ? read : nullptr;
   }
   bool accesses_memory() const { return op == Op::kLoad || op == Op::kStore || op == Op::kAtomic; }
-  bool releases_to_device() const { return has(Flag::kRelease) && scope == Scope::kDevice; }
   bool is_conditional_branch() const { return op == Op::kBranch && guard != kNone; }
 };
 

@@ -6,7 +6,8 @@ namespace warplint::kernel {
 
 /// The scope among the qualifiers of the instruction that is being decoded, or `otherwise`.
 inline Scope scope_of(const Emitter& e, Scope otherwise) {
-  if (e.has("gpu") || e.has("sys") || e.has("gl")) return Scope::kDevice;
+  if (e.has("sys") || e.has("volatile")) return Scope::kSystem;
+  if (e.has("gpu") || e.has("gl")) return Scope::kDevice;
   return e.has("cluster") ? Scope::kCluster : e.has("cta") ? Scope::kCta : otherwise;
 }
 

@@ -13,6 +13,12 @@ bool feeds_only_results(const Instruction& instruction, size_t input) {
   return exchanges && input == static_cast<size_t>(Role::kValue);
 }
 
+/// Whether an operation orders no memory between warps, and touches none but shared and tensor memory.
+bool only_computes(SyncOp op) {
+  return (is_collective(op) && op != SyncOp::kWarpSync) || (op >= SyncOp::kWarpMma && op <= SyncOp::kWgmmaWait) ||
+         (op >= SyncOp::kTmemLoad && op <= SyncOp::kTmemCopy) || op == SyncOp::kWmmaLoad || op == SyncOp::kWmmaStore;
+}
+
 class Slicer {
  public:
   Slicer(const Kernel& kernel, const ControlFlow& control, const DataFlow& data, SliceExtent extent)
@@ -20,7 +26,9 @@ class Slicer {
     slice_.instructions.resize(kernel.code.size());
     slice_.sinks.resize(kernel.code.size());
     slice_.registers.resize(kernel.registers.size());
-    slice_.global_parts = find_global_parts(kernel, control, data);
+    slice_.map_edits = is_for_grid() ? std::vector<bool>(kernel.code.size()) : find_map_edits(kernel, control, data);
+    slice_.global_parts =
+        is_for_grid() ? find_global_parts(kernel, control, data) : std::vector<GlobalPart>(kernel.code.size());
   }
 
   Slice run(const Focus& focus) {
@@ -47,18 +55,24 @@ class Slicer {
   }
 
  private:
+  bool is_for_grid() const { return extent_ == SliceExtent::kFlags || extent_ == SliceExtent::kGlobal; }
+
   bool is_root(Pc pc) const {
     const Instruction& instruction = kernel_.code[pc];
     if (extent_ == SliceExtent::kWhole) return instruction.op != Op::kBranch || instruction.is_conditional_branch();
-    if (slice_.global_parts[pc] != GlobalPart::kNothing) return true;
-    if (instruction.accesses_memory()) return data_.may_access(instruction, Space::kShared);
+    const GlobalPart part = slice_.global_parts[pc];
+    if (slice_.map_edits[pc] ||
+        (part != GlobalPart::kNothing && (part != GlobalPart::kData || extent_ == SliceExtent::kGlobal)))
+      return true;
+    if (instruction.accesses_memory())
+      return data_.may_access(instruction, Space::kShared) && (!is_for_grid() || instruction.has(Flag::kStrong));
     if (instruction.op == Op::kBranch)
-      return instruction.is_conditional_branch() && (control_.guards_trap(pc) || is_shared_spin(pc));
-    return instruction.op >= Op::kSync;
+      return instruction.is_conditional_branch() && (control_.guards_trap(pc) || is_spin(pc));
+    return instruction.op >= Op::kSync && !(is_for_grid() && only_computes(instruction.sync));
   }
 
-  /// A loop that polls shared memory orders what follows it, although nothing there depends on it.
-  bool is_shared_spin(Pc branch) const {
+  /// A loop that polls orders what follows it, although nothing there depends on it.
+  bool is_spin(Pc branch) const {
     const uint32_t loop = control_.loop_of(branch);
     return loop != kNone && control_.loop_left_by(branch) != kNone && spin_loops_.contains(loop);
   }
@@ -66,7 +80,8 @@ class Slicer {
   std::set<uint32_t> find_spin_loops() const {
     std::set<uint32_t> loops;
     for (Pc pc = 0; pc < kernel_.code.size(); ++pc) {
-      if (data_.is_poll(pc) && data_.may_access(kernel_.code[pc], Space::kShared)) loops.insert(control_.loop_of(pc));
+      if (data_.is_poll(pc) && (is_for_grid() || data_.may_access(kernel_.code[pc], Space::kShared)))
+        loops.insert(control_.loop_of(pc));
     }
     return loops;
   }
@@ -127,7 +142,10 @@ class Slicer {
     if (extent_ == SliceExtent::kWhole && instruction.op != Op::kSync) {
       for (const Register result : instruction.results) need(result);
     }
-    if (slice_.global_parts[pc] == GlobalPart::kData && extent_ == SliceExtent::kProtocol) return;
+    if (slice_.global_parts[pc] != GlobalPart::kNothing) {
+      for (const Register operand : global_operands_of_copy(instruction)) need(operand);
+      if (may_set_flag(instruction)) std::ranges::for_each(instruction.inputs, [&](Register input) { need(input); });
+    }
     for (size_t i = 0; i < instruction.inputs.size(); ++i) {
       if (is_always_needed(instruction, i)) need(instruction.inputs[i]);
     }
@@ -135,7 +153,18 @@ class Slicer {
 
   bool is_always_needed(const Instruction& instruction, size_t input) const {
     if (instruction.op == Op::kSync) return input < kRoleCount && !feeds_only_results(instruction, input);
-    return !instruction.accesses_memory() || input == 0 || extent_ != SliceExtent::kProtocol;
+    return !instruction.accesses_memory() || input == 0 || extent_ == SliceExtent::kWhole;
+  }
+
+  /// Other values are computed once a run shows that something reads them.
+  bool may_set_flag(const Instruction& write) const {
+    if (write.op != Op::kStore && write.op != Op::kAtomic) return false;
+    const auto is_constant = [&](Register value) { return kernel_.registers[value].is_constant; };
+    const auto is_matrix_data = [&](Register value) { return data_.is_matrix_data(value); };
+    const std::span values = std::span(write.inputs).subspan(1);
+    return std::ranges::all_of(values, is_constant) ||
+           (write.has(Flag::kStrong) && write.type.kind <= Type::Kind::kSigned && values.size() <= 2 &&
+            std::ranges::none_of(values, is_matrix_data));
   }
 
   void keep_for_result(Pc pc) {

@@ -12,11 +12,14 @@ struct Slice {
   std::vector<bool> instructions;
   std::vector<bool> registers;  ///< Those whose values matter.
   std::vector<bool> sinks;      ///< The instructions that a value of Focus::followed_reads may reach.
-  std::vector<GlobalPart> global_parts;
+  std::vector<bool> map_edits;
+  std::vector<GlobalPart> global_parts;  ///< Of the accesses that a run of the grid records.
 };
 
 enum class SliceExtent : uint8_t {
-  kProtocol,  ///< Synchronization, traps, shared memory addresses, global flags, and all that decides them.
+  kProtocol,  ///< Synchronization, traps, shared memory addresses, and all that decides them.
+  kFlags,     ///< What orders threads, and the strong accesses to global memory.
+  kGlobal,    ///< As kFlags, with the addresses of all other accesses to global memory.
   kWhole,     ///< All that can be reached.
 };
 

@@ -18,6 +18,15 @@ Launcher::Launcher(const Survey* survey, uint32_t kernel)
   if (!sites_.empty()) world_ = survey->world;
 }
 
+uint32_t Launcher::site_of(uint32_t entry, const Launch& launch) {
+  const auto known = std::ranges::find_if(sites_, [&](const Site* site) {
+    return site->entry == entry && site->context == launch.context && site->occurrence == launch.occurrence;
+  });
+  if (known != sites_.end()) return known - sites_.begin();
+  sites_.push_back(&added_sites_.emplace_back(Site{entry, launch.kernel, launch.context, launch.occurrence, launch.place}));
+  return sites_.size() - 1;
+}
+
 Launcher::Outcome Launcher::on_path(uint32_t site, uint32_t path) const {
   return {path, &paths_[path], sites_[site]->launch_in(paths_[path])};
 }

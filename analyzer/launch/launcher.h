@@ -28,6 +28,9 @@ class Launcher {
   symbolic::Solver& solver() { return solver_; }
   Entry::Role role_of(uint32_t site) const { return code().entries[sites_[site]->entry].role; }
 
+  /// The site of a launch on a path from that entry. It adds one where the survey has taken the launch for another.
+  uint32_t site_of(uint32_t entry, const Launch& launch);
+
   Outcome run(uint32_t site, const symbolic::Assignment& values);
   Outcome on_path(uint32_t site, uint32_t path) const;
   /// What stands between `values` and the site, if they do not lead there; or kNoTerm.
@@ -49,6 +52,7 @@ class Launcher {
   symbolic::Solver solver_;
   symbolic::Valuation valuation_;
   std::vector<const Site*> sites_;
+  std::deque<Site> added_sites_;
   std::deque<Path> paths_;
   std::map<uint32_t, std::list<uint32_t>> paths_of_entry_;  ///< The most recently useful comes first.
   uint64_t steps_ = 0;

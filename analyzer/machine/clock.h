@@ -31,6 +31,7 @@ struct Knowledge {
   uint32_t all = 0;    ///< Every lane is known up to here.
 
   void join(const Knowledge& other);
+  bool operator==(const Knowledge&) const = default;
   bool covers(EventId event) const { return latest > event; }
   LaneMask lanes_at(EventId event) const {
     if (!covers(event)) return 0;
@@ -38,7 +39,13 @@ struct Knowledge {
   }
 };
 
+class Clock;
 class WarpClock;
+
+/// A clock that numbers warps across all clusters of a run, or null if it knows nothing. Most are copies of another.
+using GridClock = std::shared_ptr<const Clock>;
+
+void join(GridClock& clock, const GridClock& other);
 
 /// A vector clock: what is ordered before some point of a run.
 class Clock {
@@ -58,11 +65,21 @@ class Clock {
   Knowledge of(WarpId warp) const { return warp < warps_.size() ? warps_[warp] : Knowledge(); }
   /// The same order of events, with none of their memory accesses.
   Clock without_accesses() const;
+
+  /// What it has learnt through global memory.
+  const GridClock& abroad() const { return abroad_; }
+  /// All that it knows, where its cluster's warps start at `first_warp`.
+  GridClock exported(WarpId first_warp) const;
+  static Clock imported(const GridClock& clock, WarpId first_warp, uint32_t warps);
+  /// Whether it knows all that `other` does of warps.
+  bool includes(const Clock& other) const;
+
   size_t bytes() const { return (warps_.size() * sizeof(Knowledge)) + (counters_.size() * sizeof(uint32_t)); }
 
  private:
   std::vector<Knowledge> warps_;
   std::vector<uint32_t> counters_;
+  GridClock abroad_;
 };
 
 /// The clock of some lanes of one warp. They mostly learn only of each other, so copies share all the rest.
@@ -84,6 +101,8 @@ class WarpClock {
     if (warp == warp_) return own_;
     return rest_ ? rest_->of(warp) : Knowledge();
   }
+  /// For a warp of another cluster, by its number in the run.
+  Knowledge of_foreign(WarpId warp) const { return rest_ && rest_->abroad() ? rest_->abroad()->of(warp) : Knowledge(); }
   const Clock* shared_part() const { return rest_.get(); }
 
  private:

@@ -189,7 +189,7 @@ struct Overrun {
   uint32_t limit = 0;  ///< The size of what it leaves.
 };
 
-/// The global address that an operation names: a flag, or a tensor map that is edited, fenced or used.
+/// The global address of a tensor map that is edited, fenced or used.
 struct GlobalOperand {
   EventId event = kNoEvent;
   uint64_t address = 0;
@@ -261,8 +261,7 @@ struct History {
   std::vector<RegisterChange> register_changes;
   std::vector<RemoteOperation> remote_operations;
   std::vector<Access> accesses;
-  std::vector<Overrun> overruns;       ///< The first at each site.
-  std::vector<EventId> global_stores;  ///< Those that a flag may publish.
+  std::vector<Overrun> overruns;  ///< The first at each site.
   std::vector<GlobalOperand> global_operands;
   std::vector<Deviation> deviations;     ///< The first of each kind.
   std::vector<BadOperand> bad_operands;  ///< The first at each site.

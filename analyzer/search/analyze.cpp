@@ -5,6 +5,7 @@
 #include "analyzer/search/assumptions.h"
 #include "analyzer/search/extent.h"
 #include "analyzer/search/form_checks.h"
+#include "analyzer/search/grid/check_grid.h"
 #include "analyzer/search/reproduction.h"
 #include "analyzer/search/verdict.h"
 #include "analyzer/search/write_up.h"
@@ -80,7 +81,7 @@ Checks checks_to_run(Checks checks, const Options& options) {
 }  // namespace
 
 Analysis analyze(const Subject& subject, const Suite& suite, const Options& options) {
-  const Checks checks = checks_to_run(suite, options);
+  Checks checks = checks_to_run(suite, options);
   const kernel::Kernel& kernel = subject.kernel();
   Analysis analysis{.summary = {.name = subject.name(),
                                 .symbol = kernel.symbol,
@@ -91,7 +92,6 @@ Analysis analyze(const Subject& subject, const Suite& suite, const Options& opti
   analysis.summary.unchecked.add(options.host_unchecked);
   simulate::InputCatalog inputs(kernel, subject.facts().parameters, options.host);
   inputs.declare(options.launch.arguments);
-  check_form(subject, checks, options, analysis.findings);
 
   const Exploration exploration = explore(subject, checks, options.launch, options.budget, inputs);
   analysis.declared_parameters = inputs.admission().known_names();
@@ -114,6 +114,11 @@ Analysis analyze(const Subject& subject, const Suite& suite, const Options& opti
         cat("a finding of ", hidden->check, ", which is off, keeps the runs from the code behind it"), hidden->place);
   }
   add_assumptions(exploration, cases, analysis.summary);
+  if (check_grid(exploration, checks, options, analysis))
+    std::erase_if(checks.over_form, [](const FormCheck* check) { return check->guesses_launch_before; });
+  std::vector<Finding> in_form;
+  check_form(subject, checks, options, in_form);
+  analysis.findings.insert(analysis.findings.begin(), in_form.begin(), in_form.end());
 
   const bool has_findings =
       std::ranges::any_of(analysis.findings, [](const Finding& finding) { return finding.level != Level::kNote; });

@@ -6,9 +6,11 @@
 #include <vector>
 
 #include "analyzer/model/assembly.h"
+#include "analyzer/model/peers.h"
 #include "analyzer/model/report.h"
 #include "analyzer/search/budget.h"
 #include "analyzer/search/check.h"
+#include "analyzer/search/grid/global_flags.h"
 #include "analyzer/simulate/host_launches.h"
 
 namespace warplint::search {
@@ -20,7 +22,10 @@ struct Exploration;
 struct Options {
   LaunchFacts launch;
   simulate::HostKernel host;
+  /// Another kernel of the unit by its index on the host, or null. It outlives the analysis.
+  std::function<const Subject*(uint32_t)> host_kernel;
   Ledger host_unchecked;  ///< What the reading of the host code approximated.
+  std::optional<Peers> peers;
   Budget budget;
   bool is_strict = false;
   bool wants_reproductions = false;
@@ -42,6 +47,7 @@ struct Analysis {
   std::vector<Finding> findings;
   std::set<std::string> declared_parameters;  ///< The parameters and assumptions of `Options::launch` that apply.
   bool is_stub = false;
+  std::map<std::string, GlobalFlags> flags;  ///< By buffer.
 };
 
 /// Searches one kernel's inputs, and gives its findings and its verdict. Throws InputError for an impossible launch.

@@ -1,13 +1,12 @@
 #include "analyzer/search/assumptions.h"
 
 #include <algorithm>
+
 #include "analyzer/simulate/admission.h"
 
 namespace warplint::search {
 namespace {
 
-using kernel::Instruction;
-using kernel::Op;
 using kernel::Pc;
 using enum Approximation;
 
@@ -58,7 +57,8 @@ void add_at(const Subject& subject, Approximation kind, Pc pc, Ledger& ledger) {
   // Where some runs can decode a descriptor, the others have made one up that no host would pass.
   if (kind == kDescriptor) kind = kAddressRange;
   if (wording(kind).empty()) return;
-  const std::string place = is_worded_by_default(kind) || kind == kLongRuns ? "" : cat(", at ", subject.short_place_of(pc));
+  const std::string place =
+      is_worded_by_default(kind) || kind == kLongRuns ? "" : cat(", at ", subject.short_place_of(pc));
   ledger.record(kind, cat(wording(kind), place), subject.place_of(pc));
 }
 
@@ -70,15 +70,6 @@ void add_from_form(const Judge& judge, const Scenario& launch, Ledger& ledger) {
     ledger.record(kNoSyntaxTree, "only its PTX was read, so the source is free of what the checks on source find");
   if (!launch.dynamic_shared_bytes && std::ranges::count(kernel.shared, 0U, &kernel::MemoryObject::size) != 0)
     ledger.record(kSharedSize, "dynamic shared memory is as large as the code needs (--dynamic-shared sets it)");
-  for (Pc pc = 0; pc < kernel.code.size(); ++pc) {
-    const Instruction& access = kernel.code[pc];
-    if (!subject.control().is_reachable(pc)) continue;
-    if (subject.data().is_poll(pc) && !subject.data().may_access(access, kernel::Space::kShared))
-      ledger.record(kOutsideWorld, "loops that poll global memory are let out by other blocks or the host",
-                    subject.place_of(pc));
-    if ((access.op == Op::kStore && subject.data().is_global(access)) || access.sync == kernel::SyncOp::kBulkStore)
-      ledger.record(kGlobalMemory, "its accesses to global memory are in bounds and do not race", subject.place_of(pc));
-  }
 }
 
 }  // namespace
@@ -104,7 +95,8 @@ void add_assumptions(const Exploration& exploration, const std::vector<Case>& ca
   });
   if (!summary.unreached.empty() && summary.reason.empty() && !is_blocked) {
     ledger.record(kUnreachedSites,
-                  cat("the ", counted(summary.unreached.size(), "site"), " that no run reached cannot be reached from other paths than those tried"),
+                  cat("the ", counted(summary.unreached.size(), "site"),
+                      " that no run reached cannot be reached from other paths than those tried"),
                   summary.unreached.front().place);
   }
 }

@@ -110,11 +110,16 @@ struct FormCheck {
   Level level;
   /// `launch` is what the user gave; the source's own facts are the subject's.
   void (*run)(const Subject& subject, const LaunchFacts& launch, std::vector<Observation>& found);
+  /// It speaks only where the host does not show the launch that a programmatic one overlaps.
+  bool guesses_launch_before = false;
 };
+
+struct GridCheck;
 
 struct Checks {
   std::vector<const RunCheck*> over_runs;  ///< The more specific first.
   std::vector<const FormCheck*> over_form;
+  std::vector<const GridCheck*> over_grids;
 };
 
 }  // namespace warplint::search

@@ -3,6 +3,7 @@
 #include "analyzer/simulate/arithmetic.h"
 #include "analyzer/simulate/bits.h"
 #include "analyzer/simulate/footprints.h"
+#include "analyzer/simulate/global_unit.h"
 #include "analyzer/simulate/operands.h"
 #include "analyzer/simulate/polling.h"
 
@@ -60,6 +61,12 @@ LaneMask serve_local_lanes(Warp& warp, const Instruction& access, LaneMask lanes
   return others;
 }
 
+LaneMask lanes_in_global(const LaneValues& addresses, LaneMask lanes) {
+  LaneMask global = 0;
+  for (const unsigned lane : Lanes(lanes)) global |= space_of(addresses[lane]) == Space::kGlobal ? lane_bit(lane) : 0;
+  return global;
+}
+
 bool may_be_local(const Warp& warp, const Instruction& access, LaneMask lanes) {
   if (access.space != Space::kGeneric) return access.space == Space::kLocal;
   const WarpRegister& base = warp.registers[access.inputs.front()];
@@ -87,18 +94,19 @@ LaneValues LoadStoreUnit::addresses_of(const Warp& warp, const Instruction& acce
 bool LoadStoreUnit::execute(Warp& warp, Group& group, LaneMask lanes) {
   const Step& step = run_.step_of(group);
   const Instruction& access = step.instruction;
-  if (step.global_part == kernel::GlobalPart::kData) {
-    if (!run_.is_looking_ahead) run_.history.global_stores.push_back(global_event(warp, group, lanes));
-    return true;
-  }
   if (may_be_local(warp, access, lanes)) lanes = serve_local_lanes(warp, access, lanes);
   if (lanes == 0) return true;
   const LaneValues addresses = addresses_of(warp, access, lanes);
+  if (const LaneMask global = run_.global != nullptr ? lanes_in_global(addresses, lanes) : 0; global != 0) {
+    if (!run_.global->execute(warp, group, global, addresses, awaited_from_outside_)) return false;
+    lanes &= ~global;
+    if (lanes == 0) return true;
+  }
   const uint64_t first = addresses[first_lane(lanes)];
   if (step.polls && !run_.is_looking_ahead && !poll(warp, group, first)) return false;
   const bool is_logged = space_of(first) == Space::kShared && !run_.is_looking_ahead;
   const machine::EventId event = is_logged ? order_shared_access(warp, group, lanes, addresses) : machine::kNoEvent;
-  if (step.global_part != kernel::GlobalPart::kNothing && !run_.is_looking_ahead)
+  if (step.edits_map && !run_.is_looking_ahead)
     run_.history.global_operands.push_back({global_event(warp, group, lanes), first});
 
   if (access.op == Op::kLoad) {
@@ -127,26 +135,27 @@ machine::EventId LoadStoreUnit::global_event(Warp& warp, const Group& group, Lan
 
 bool LoadStoreUnit::poll(Warp& warp, Group& group, uint64_t address) {
   const uint32_t size = element_size(run_.step_of(group).instruction);
-  const uint64_t seen = run_.memory.read(address, size, {}).bits;
-  if (space_of(address) == Space::kGlobal) answer_from_outside(warp, group, address, seen);
-  if (space_of(address) != Space::kShared) return true;
+  const auto [seen, origin] = run_.memory.read(address, size, {});
+  const bool is_relayed = run_.global == nullptr && origin.has(Origin::Mark::kPolled) && origin.is_arbitrary();
+  if (space_of(address) == Space::kGlobal || is_relayed) answer_from_outside(warp, group, address, seen);
+  if (space_of(address) != Space::kShared || is_relayed) return true;
   std::erase_if(group.polls, [&](const Poll& old) { return old.pc == group.pc && old.seen != seen; });
   return fail_poll(group, {group.pc, static_cast<uint32_t>(address), seen, size});
 }
 
-/// A spin on global memory waits for other blocks or the host. They are played by trying likely values in turn.
+/// A spin on global memory, or on a copy that another warp keeps of it, waits for other blocks or the host. They are
+/// played by trying likely values in turn.
 void LoadStoreUnit::answer_from_outside(const Warp& warp, const Group& group, uint64_t address, uint64_t seen) {
   GlobalPoll& last = global_polls_[{warp.id, group.pc}];
   if (last.address != address || last.seen != seen) {
     last = {address, seen, 0};
     return;
   }
-  const uint64_t awaited = awaited_from_outside_;
-  const std::array<uint64_t, 6> guesses{awaited,     awaited + 1, ~awaited,
-                                        awaited - 1, 0,           scramble(address, last.repeats)};
   const uint32_t size = element_size(run_.step_of(group).instruction);
-  last.seen = low_bits(guesses[last.repeats++ % guesses.size()], 8 * size);
-  run_.memory.write(address, size, {last.seen, Origin::of(Origin::Mark::kOpaque)});
+  last.seen = low_bits(guess_from_outside(awaited_from_outside_, last.repeats++), 8 * size);
+  Origin origin = Origin::of(Origin::Mark::kOpaque);
+  if (space_of(address) == Space::kShared) origin |= Origin::of(Origin::Mark::kPolled);
+  run_.memory.write(address, size, {last.seen, origin});
 }
 
 machine::EventId LoadStoreUnit::order_shared_access(Warp& warp, Group& group, LaneMask lanes,
@@ -169,12 +178,19 @@ machine::EventId LoadStoreUnit::order_shared_access(Warp& warp, Group& group, La
   log_plain_access(log, lanes, addresses);
   const bool reads_flag = log.step.reads_flag;
   const bool acquires = !access.results.empty() && (reads_flag || log.access().strength == machine::Strength::kAtomic);
+  // Strong accesses to shared memory stay in order, but a compiler may move a weak one past a relaxed flag.
+  warp.has_unfenced_weak_accesses =
+      !access.has(Flag::kStrong) || (warp.has_unfenced_weak_accesses && !access.has(Flag::kRelease));
+  if (run_.global != nullptr && access.has(Flag::kStrong) && access.op != Op::kLoad)
+    run_.global->synchronize(warp, group, event);
+  const LaneMask releasing = warp.has_unfenced_weak_accesses ? 0 : lanes;
   for (const unsigned lane : Lanes(access.has(Flag::kStrong) ? lanes : 0)) {
     const auto address = static_cast<uint32_t>(addresses[lane]);
     if (lane != first_lane(lanes) && addresses[lane] == addresses[first_lane(lanes)]) continue;
     if (reads_flag) run_.history.flags.insert(address);
     if (const auto flag = flags_.find(address); flag != flags_.end() && acquires) group.clock.join(flag->second);
-    if (access.op != Op::kLoad && run_.program.reads_shared_values) run_.history.release(event, lanes, flags_[address]);
+    if (access.op != Op::kLoad && run_.program.reads_shared_values)
+      run_.history.release(event, releasing, flags_[address]);
   }
   return event;
 }
@@ -183,7 +199,7 @@ Origin LoadStoreUnit::origin_of_read(const Warp& warp, const Step& step, uint64_
   Origin origin;
   // Which element of a table is read matters less than what the table holds; elsewhere the address decides the value.
   if (space_of(address) != Space::kGlobal) origin = warp.registers[step.instruction.inputs.front()].origin;
-  if (step.polls) origin |= Origin::of(Origin::Mark::kPolled);
+  if (step.polls || step.relays) origin |= Origin::of(Origin::Mark::kPolled);
   if (run_.is_looking_ahead && space_of(address) == Space::kShared) origin |= Origin::of(Origin::Mark::kOpaque);
   return origin;
 }

@@ -6,6 +6,7 @@
 #include "analyzer/simulate/arithmetic.h"
 #include "analyzer/simulate/bits.h"
 #include "analyzer/simulate/footprints.h"
+#include "analyzer/simulate/global_unit.h"
 #include "analyzer/simulate/polling.h"
 #include "analyzer/simulate/special_registers.h"
 
@@ -43,6 +44,7 @@ void MbarrierUnit::execute(Warp& warp, Group& group) {
 
   run_.visit(warp, group);
   const EventId event = run_.add_event(warp, group);
+  if (run_.global != nullptr) run_.global->synchronize(warp, group, event);
   if (instruction.sync == SyncOp::kTmemCommit) commit_ = run_.machine.tmem.enqueue(warp.id);
   LaneValues tokens{};
   for (const unsigned lane : Lanes(arrive_at_once(warp, instruction, event) ? 0 : group.lanes)) {
@@ -235,6 +237,8 @@ bool MbarrierUnit::copy(Warp& warp, const Instruction& instruction, EventId even
 }
 
 Value MbarrierUnit::next_cancel_response() {
+  // In a run of the grid, the clusters that could be cancelled have started.
+  if (run_.global != nullptr) return {};
   const Value successes = run_.memory.input(run_.inputs.launch(Input::Kind::kCancellations, 0));
   Value response{0, successes.origin};
   if (++cancel_requests_ > successes.bits) return response;

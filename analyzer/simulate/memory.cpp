@@ -1,14 +1,12 @@
 #include "analyzer/simulate/memory.h"
 
+#include "analyzer/isa/tensor_map.h"
 #include "analyzer/simulate/arithmetic.h"
 #include "analyzer/simulate/bits.h"
-#include "analyzer/isa/tensor_map.h"
 
 namespace warplint::simulate {
 namespace {
 
-/// Where pointers that are read from tables point.
-constexpr uint64_t kIndirectRegion = 0x8000;
 constexpr uint64_t kIndirectAlignment = 1 << 20;
 
 }  // namespace

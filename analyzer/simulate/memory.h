@@ -9,6 +9,9 @@
 
 namespace warplint::simulate {
 
+/// Where pointers that are read from tables point.
+constexpr uint64_t kIndirectRegion = 0x8000;
+
 /// All memory of one run, by generic address. What was never written is a function of the scenario and the address,
 /// so every warp reads the same value there.
 class Memory {

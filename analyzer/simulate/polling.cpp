@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analyzer/simulate/arithmetic.h"
+#include "analyzer/simulate/bits.h"
 
 namespace warplint::simulate {
 
@@ -31,6 +32,11 @@ bool polls_have_changed(RunState& run, const Group& group) {
     const std::optional<uint32_t> barrier = run.machine.mbarriers.find(poll.address);
     return !barrier || run.machine.mbarriers.passes(*barrier, poll.seen);
   });
+}
+
+uint64_t guess_from_outside(uint64_t awaited, uint32_t attempt) {
+  const std::array<uint64_t, 6> guesses{awaited, awaited + 1, ~awaited, awaited - 1, 0, scramble(1, attempt)};
+  return guesses[attempt % guesses.size()];
 }
 
 }  // namespace warplint::simulate

@@ -14,4 +14,7 @@ bool fail_poll(Group& group, const Poll& poll);
 /// Whether any of a sleeping group's polls would now turn out differently.
 bool polls_have_changed(RunState& run, const Group& group);
 
+/// A value that the outside world may write to end a poll whose last try was compared with `awaited`.
+uint64_t guess_from_outside(uint64_t awaited, uint32_t attempt);
+
 }  // namespace warplint::simulate

@@ -4,8 +4,8 @@
 #include <map>
 #include <set>
 
-#include "analyzer/kernel/shared_objects.h"
 #include "analyzer/kernel/parameter_roles.h"
+#include "analyzer/kernel/shared_objects.h"
 
 namespace warplint::simulate {
 namespace {
@@ -105,7 +105,8 @@ void number_sites(const Kernel& kernel, const DataFlow& data, Program& program) 
     const Instruction& instruction = kernel.code[pc];
     program.steps[pc].site = std::min(instruction.site, elsewhere);
     const bool is_shared = instruction.accesses_memory() && data.may_access(instruction, Space::kShared);
-    if (!is_shared && program.steps[pc].global_part == GlobalPart::kNothing) continue;
+    const bool is_global = program.steps[pc].edits_map || program.steps[pc].global_part != GlobalPart::kNothing;
+    if (instruction.op == Op::kSync || (!is_shared && !is_global)) continue;
     program.steps[pc].site =
         accesses.try_emplace({instruction.chain, instruction.op}, elsewhere + 1 + accesses.size()).first->second;
   }
@@ -126,6 +127,35 @@ void find_flag_reads(const Kernel& kernel, Program& program) {
         read.accesses_memory() && !read.results.empty() && read.has(Flag::kStrong) &&
         (sites.contains(program.steps[pc].site) || addresses.contains({read.inputs.front(), read.offset}));
   }
+}
+
+void find_relays(const Kernel& kernel, const ControlFlow& control, const DataFlow& data, Program& program) {
+  std::set<uint32_t> polling_loops;
+  for (Pc pc = 0; pc < kernel.code.size(); ++pc) {
+    if (data.is_poll(pc)) polling_loops.insert(control.loop_of(pc));
+  }
+  for (Pc pc = 0; pc < kernel.code.size(); ++pc) {
+    const Instruction& read = kernel.code[pc];
+    program.steps[pc].relays = read.op == Op::kLoad && read.has(Flag::kStrong) && data.is_global(read) &&
+                               polling_loops.contains(control.loop_of(pc));
+  }
+}
+
+/// The registers that change in the loops around `loop`, and not in it.
+std::vector<Register> context_of(uint32_t loop, const ControlFlow& control, const Program& program) {
+  uint32_t outermost = loop;
+  while (control.parent_loop(outermost) != kNone) outermost = control.parent_loop(outermost);
+  std::set<Register> inside;
+  std::set<Register> around;
+  for (Pc pc = 0; pc < program.steps.size() && outermost != loop; ++pc) {
+    const std::vector<Register>& results = program.steps[pc].instruction.results;
+    if (!results.empty() && control.is_in_loop(pc, outermost))
+      (control.is_in_loop(pc, loop) ? inside : around).insert(results.begin(), results.end());
+  }
+  inside.insert(kNone);
+  std::vector<Register> context;
+  std::ranges::set_difference(around, inside, back_inserter(context));
+  return context;
 }
 
 }  // namespace
@@ -158,16 +188,19 @@ Program make_program(const Kernel& kernel, const ControlFlow& control, const Dat
     if (has_no_results && (instruction.op == Op::kSync || instruction.accesses_memory())) instruction.results.clear();
     step.is_followed = focus.followed_reads.contains(pc);
     step.is_compared = focus.compared_stores.contains(pc);
-    const bool has_data = instruction.sync == SyncOp::kAsyncStore || step.is_compared || kept.sinks[pc];
+    const bool has_data = instruction.sync == SyncOp::kAsyncStore || step.is_compared || kept.sinks[pc] ||
+                          kept.global_parts[pc] != GlobalPart::kNothing;
     if (instruction.op == Op::kSync && !has_data) instruction.inputs.resize(kRoleCount);
 
     step.next = landings[std::min<Pc>(pc + 1, kernel.code.size() - 1)];
     step.polls = data.is_poll(pc);
+    step.polls_for_ever = data.is_endless_poll(pc);
+    step.edits_map = kept.map_edits[pc];
     step.steers_sync = steers_sync[pc];
     step.global_part = kept.global_parts[pc];
     name_objects(objects, original, step);
-    program.edits_tensor_maps |= step.global_part == GlobalPart::kMapEdit || original.sync == SyncOp::kTensorMapFence ||
-                                 original.sync == SyncOp::kTensorMapCopy;
+    program.edits_tensor_maps |=
+        step.edits_map || original.sync == SyncOp::kTensorMapFence || original.sync == SyncOp::kTensorMapCopy;
     if (instruction.op == Op::kBranch) {
       const Pc meeting = control.meeting_point(pc);
       if (meeting != kNone && !control.only_exit_follows(meeting)) step.meeting_point = landings[meeting];
@@ -188,6 +221,11 @@ Program make_program(const Kernel& kernel, const ControlFlow& control, const Dat
   }
   number_sites(kernel, data, program);
   find_flag_reads(kernel, program);
+  find_relays(kernel, control, data, program);
+  for (Pc pc = 0; pc < kernel.code.size(); ++pc) {
+    if (program.steps[pc].polls && program.steps[pc].global_part != GlobalPart::kNothing)
+      program.poll_contexts[pc] = context_of(control.loop_of(pc), control, program);
+  }
   return program;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <map>
 #include <vector>
 
 #include "analyzer/kernel/slice.h"
@@ -21,7 +22,10 @@ struct Step {
   kernel::GlobalPart global_part = kernel::GlobalPart::kNothing;
   uint8_t pointer_results = 0;  ///< Of a load, a bit for each result that is a pointer.
   uint8_t packed_results = 0;   ///< Of a load, a bit for each result that is two words.
+  bool edits_map = false;
   bool polls = false;
+  bool polls_for_ever = false;
+  bool relays = false;      ///< A strong read of global memory in a loop that polls something else.
   bool reads_flag = false;  ///< It polls, or is the first try of a poll, which a compiler has peeled off its loop.
   bool is_followed = false;
   bool is_compared = false;
@@ -33,6 +37,8 @@ struct Step {
 struct Program {
   std::vector<Step> steps;
   std::vector<kernel::RegisterInfo> registers;  ///< Constants first.
+  /// For each poll of global memory inside another loop, the registers that tell one wait from the next.
+  std::map<kernel::Pc, std::vector<kernel::Register>> poll_contexts;
   kernel::Pc entry = 0;
   uint32_t site_count = 0;
   bool reads_shared_values = false;

@@ -34,6 +34,7 @@ enum class Obstacle : uint8_t {
   kTmemPeer,
   kRegisters,   ///< The count asked for.
   kSharedFlag,  ///< The address that is polled.
+  kGlobalFlag,
 };
 
 /// Lanes that were blocked when the run could not go on.

@@ -5,8 +5,6 @@
 
 namespace warplint::simulate {
 
-constexpr size_t kUsualEvents = 1 << 14;
-
 RunState::RunState(const kernel::Kernel& form, const Program& code, InputCatalog& catalog, const Scenario& chosen,
                    Record& out)
     : kernel(form),
@@ -25,9 +23,6 @@ RunState::RunState(const kernel::Kernel& form, const Program& code, InputCatalog
         Warp{.id = id, .cta = cta, .registers = RegisterFile(program.registers, cta, lanes, record.tape)});
     warp.groups.push_back({.pc = program.entry, .lanes = lanes, .clock = machine::WarpClock(id)});
   }
-  // Growing from nothing would move each of them several times.
-  history.events.reserve(kUsualEvents);
-  history.accesses.reserve(kUsualEvents);
   // Most runs end before this. What a step can add grows with the warps, for which each clock has an entry.
   steps_at_next_measuring = std::min(size_t{1} << 20, (size_t{1} << 24) / warps.size());
 }

@@ -13,6 +13,8 @@
 
 namespace warplint::simulate {
 
+class GlobalUnit;
+
 /// What the parts of one simulation share.
 struct RunState {
   RunState(const kernel::Kernel& form, const Program& code, InputCatalog& catalog, const Scenario& chosen, Record& out);
@@ -49,6 +51,7 @@ struct RunState {
   std::deque<Warp> warps;
   Watcher watch;
   FootprintCache* footprints = nullptr;
+  GlobalUnit* global = nullptr;  ///< Null where a cluster runs alone.
   /// The places in shared memory from which a copy of unknown extent has been taken to write all.
   std::set<uint32_t> open_ended_writes;
   /// For each footprint in each CTA that was seen fully written, WrittenBytes::erasures at that time.
@@ -58,6 +61,7 @@ struct RunState {
   std::map<uint64_t, uint64_t> copied_maps;
   bool has_undefined_values = false;
 
+  bool is_reversed = false;  ///< The last warp gets the first turn.
   bool is_stopped = false;
   bool is_looking_ahead = false;  ///< The run is over, and warps go on only to show what they would do.
   uint64_t changes = 0;           ///< Counts what could let a blocked group go on.

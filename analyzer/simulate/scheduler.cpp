@@ -17,7 +17,8 @@ constexpr uint64_t kStepsPerTurn = 4096;
 
 bool Scheduler::take_turns(SyncHandler& handler) {
   bool moved = false;
-  for (Warp& warp : run_.warps) {
+  for (size_t turn = 0; turn < run_.warps.size(); ++turn) {
+    Warp& warp = run_.warps[run_.is_reversed ? run_.warps.size() - 1 - turn : turn];
     // Groups that part meanwhile are appended. They get a turn too, while the warp has time left.
     const uint64_t end = run_.record.steps + kStepsPerTurn;
     size_t old_groups = warp.groups.size();

@@ -1,5 +1,7 @@
 #include "analyzer/simulate/special_registers.h"
 
+#include "analyzer/simulate/global_unit.h"
+
 namespace warplint::simulate {
 namespace {
 
@@ -10,6 +12,8 @@ constexpr uint64_t kTicksPerRead = 100;
 
 /// A grid that was not declared grows to hold the cluster that is simulated.
 Value cluster_count(RunState& run, unsigned axis) {
+  if (run.global != nullptr)
+    return {run.global->launch().clusters[axis], Origin::of(run.inputs.launch(Input::Kind::kGridSize, axis))};
   Value count = run.memory.input(run.inputs.launch(Input::Kind::kGridSize, axis));
   count.bits = std::max(count.bits, cluster_index(run, axis).bits + 1);
   return count;
@@ -48,6 +52,9 @@ std::optional<Value> common_value(RunState& run, Warp& warp, Special special, un
       return Value{kLargestSharedSize, Origin::of(Origin::Mark::kOpaque)};
     case Special::kClock:
       return Value{warp.ticks += kTicksPerRead, Origin::of(Origin::Mark::kOpaque)};
+    case Special::kGridWorkspace:
+      if (run.global != nullptr) return Value{static_cast<uint32_t>(run.global->workspace() >> (axis == 0 ? 32 : 0))};
+      [[fallthrough]];
     case Special::kEnvironment:
       return Value{run.make_up(1), Origin::of(Origin::Mark::kOpaque)};
     default:
@@ -78,6 +85,7 @@ uint64_t lane_value(const RunState& run, const Warp& warp, Special special, unsi
 }  // namespace
 
 Value cluster_index(RunState& run, unsigned axis) {
+  if (run.global != nullptr) return {run.global->index()[axis], Origin::of(Origin::Mark::kBlockIndex)};
   Value index = run.memory.input(run.inputs.launch(Input::Kind::kClusterIndex, axis));
   index.origin |= Origin::of(Origin::Mark::kBlockIndex);
   return index;

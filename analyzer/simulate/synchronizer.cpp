@@ -4,6 +4,7 @@
 
 #include "analyzer/simulate/arithmetic.h"
 #include "analyzer/simulate/footprints.h"
+#include "analyzer/simulate/global_unit.h"
 #include "analyzer/simulate/matrix_footprints.h"
 
 namespace warplint::simulate {
@@ -34,6 +35,8 @@ void Synchronizer::execute(Warp& warp, const Party& party) {
     stall = begin(warp, party, event);
     if (run_.history.faults.size() > faults) return run_.stop(Ending::kFaulted);
     if (stall) stall->event = event;
+    if (run_.global != nullptr) run_.global->synchronize(warp, first, event);
+    if (isa::is_cta_barrier(op) || op == SyncOp::kClusterArrive) warp.has_unfenced_weak_accesses = false;
     if (isa::info(op).rendezvous != kernel::Rendezvous::kThread) order_lanes(warp, party, event);
     ++run_.changes;
   }
@@ -189,7 +192,8 @@ std::optional<Stall> Synchronizer::begin(Warp& warp, const Party& party, EventId
 
 void Synchronizer::fence(Warp& warp, Group& group) const {
   const Instruction& instruction = run_.step_of(group).instruction;
-  if (instruction.has(Flag::kRelease) && !instruction.has(Flag::kInitOnly)) warp.has_unfenced_accesses = false;
+  if (instruction.has(Flag::kRelease) && !instruction.has(Flag::kInitOnly))
+    warp.has_unfenced_accesses = warp.has_unfenced_weak_accesses = false;
   if (instruction.has(Flag::kAcquire) && warp.unacquired) group.clock.join(*warp.unacquired);
 }
 
@@ -215,6 +219,9 @@ std::optional<Stall> Synchronizer::begin_barrier(const Warp& warp, const Party& 
 bool Synchronizer::resume(Warp& warp, Group& group) {
   if (group.stall.obstacle == Obstacle::kUninitialized) {
     if (!run_.machine.mbarriers.find(group.stall.object)) return false;
+    group.continue_at(group.pc);
+  } else if (group.stall.obstacle == Obstacle::kGlobalFlag) {
+    if (!run_.global->polls().wakes(warp, group)) return false;
     group.continue_at(group.pc);
   } else {
     if (!finish(warp, group)) return false;
@@ -254,6 +261,7 @@ bool Synchronizer::finish(Warp& warp, Group& group) {
     case Obstacle::kMbarrier:
     case Obstacle::kUninitialized:
     case Obstacle::kSharedFlag:
+    case Obstacle::kGlobalFlag:
       break;
   }
   return false;

@@ -64,6 +64,7 @@ struct Warp {
   uint64_t ticks = 0;
   bool has_unordered_accesses = false;  ///< Since its lanes last met.
   bool has_unfenced_accesses = false;
+  bool has_unfenced_weak_accesses = false;   ///< In shared memory, since its last barrier too.
   std::optional<machine::Clock> unacquired;  ///< What relaxed waits have seen, and a fence would acquire.
 
   uint64_t operand(const kernel::Instruction& instruction, kernel::Role role, unsigned lane) const {

@@ -19,6 +19,7 @@ extern const FormCheck kAsyncEarlyGlobalAccess{
      "does not touch, such as weights, and one kernel cannot tell which data that is. So this is a note: make sure, or "
      "move the wait up."},
     Level::kNote,
-    check};
+    check,
+    true};
 
 }  // namespace warplint::checks

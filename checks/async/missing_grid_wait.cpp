@@ -20,6 +20,7 @@ extern const FormCheck kAsyncMissingGridWait{
      "runs. It must execute griddepcontrol.wait, or cudaGridDependencySynchronize(), before it touches that kernel's "
      "data. The attribute is read from the launch site or from a launch record."},
     Level::kWarning,
-    check};
+    check,
+    true};
 
 }  // namespace warplint::checks

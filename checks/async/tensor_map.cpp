@@ -53,7 +53,6 @@ void check(const RunView& run, Candidates& found) {
   for (const GlobalOperand& operand : run.history().global_operands) {
     const EventId id = operand.event;
     const Instruction& instruction = run.instruction(id);
-    if (instruction.has(kernel::Flag::kStrong)) continue;
     Map& map = maps[{run.history().cta_of_event(id), operand.address / kMapBytes}];
     if (instruction.sync == SyncOp::kTensorMapFence && instruction.has(kernel::Role::kSecondSource)) {
       map.acquires.push_back(id);

@@ -11,6 +11,7 @@
 #include "gemm_ampere/gemm_ampere.h"
 #include "gemm_fp8_hopper/gemm_fp8_hopper.h"
 #include "gemm_hopper/gemm_hopper.h"
+#include "gemm_stream_k/gemm_stream_k.h"
 #include "stencil_cluster/stencil_cluster.h"
 #include "testing/device_array.h"
 #include "testing/reference.h"
@@ -120,33 +121,64 @@ float time_fp8(int size) {
   return milliseconds;
 }
 
-void time_gemms(int size) {
-  const size_t elements = size_t(size) * size;
-  const auto a = random_values<__nv_bfloat16>(elements), b = random_values<__nv_bfloat16>(elements);
-  const DeviceArray<__nv_bfloat16> device_a(a), device_b(b);
-  const auto checked = [&](const std::function<float(const Gemm&)>& time) {
-    const DeviceArray<__nv_bfloat16> device_c(elements);
-    const float milliseconds = time({device_a.data(), device_b.data(), device_c.data(), size, size, size});
+// One problem, on which several kernels are timed and checked.
+class GemmProblem {
+ public:
+  GemmProblem(int m, int n, int k)
+      : m_(m),
+        n_(n),
+        k_(k),
+        a_(random_values<__nv_bfloat16>(size_t(m) * k)),
+        b_(random_values<__nv_bfloat16>(size_t(n) * k)),
+        device_a_(a_),
+        device_b_(b_) {}
+
+  double operations() const { return 2.0 * m_ * n_ * k_; }
+
+  float checked(const std::function<float(const Gemm&)>& time) const {
+    const DeviceArray<__nv_bfloat16> device_c(size_t(m_) * n_);
+    const float milliseconds = time({device_a_.data(), device_b_.data(), device_c.data(), m_, n_, k_});
     const auto c = device_c.read();
-    sample_rows(size, 512, [&](size_t row) {
-      const size_t column = row * 37 % size;
-      expect_near(float(c[row * size + column]), dot_product(&a[row * size], &b[column * size], size), row, column);
+    sample_rows(m_, 512, [&](size_t row) {
+      const size_t column = row * 37 % n_;
+      expect_near(float(c[row * n_ + column]), dot_product(&a_[row * k_], &b_[column * k_], k_), row, column);
     });
     return milliseconds;
-  };
-  const auto time_ours = [&](auto launch) {
+  }
+
+  float time(const std::function<void(const Gemm&, const LaunchOptions&)>& launch) const {
     return checked([&](const Gemm& gemm) {
       return watched_median_milliseconds([&](const LaunchOptions& options) { launch(gemm, options); });
     });
-  };
+  }
 
+ private:
+  int m_, n_, k_;
+  std::vector<__nv_bfloat16> a_, b_;
+  DeviceArray<__nv_bfloat16> device_a_, device_b_;
+};
+
+void time_gemms(int size) {
+  const GemmProblem gemm(size, size, size);
   const std::string problem = std::to_string(size) + "³";
-  const double operations = 2.0 * elements * size;
-  const Timing cublas{"cuBLAS", checked(time_cublas)};
-  const Timing hopper{"gemm_hopper", time_ours(gemm_hopper)};
-  report({"gemm_ampere", time_ours(gemm_ampere)}, cublas, problem, operations, "TFLOP/s");
-  report(hopper, cublas, problem, operations, "TFLOP/s");
-  report({"gemm_fp8_hopper", time_fp8(size)}, hopper, problem, operations, "TFLOP/s");
+  const Timing cublas{"cuBLAS", gemm.checked(time_cublas)};
+  const Timing hopper{"gemm_hopper", gemm.time(gemm_hopper)};
+  report({"gemm_ampere", gemm.time(gemm_ampere)}, cublas, problem, gemm.operations(), "TFLOP/s");
+  report(hopper, cublas, problem, gemm.operations(), "TFLOP/s");
+  report({"gemm_fp8_hopper", time_fp8(size)}, hopper, problem, gemm.operations(), "TFLOP/s");
+}
+
+// For problems with fewer tiles than the GPU has SMs.
+void time_stream_k(int m, int n, int k) {
+  const GemmProblem gemm(m, n, k);
+  const DeviceArray<char> workspace{std::vector<char>(kStreamKWorkspaceBytes)};
+  const auto stream_k = [&](const Gemm& problem, const LaunchOptions& options) {
+    gemm_stream_k(problem, workspace.data(), options);
+  };
+  const std::string problem = std::to_string(m) + " × " + std::to_string(n) + " × " + std::to_string(k);
+  const Timing cublas{"cuBLAS", gemm.checked(time_cublas)};
+  report({"gemm_hopper", gemm.time(gemm_hopper)}, cublas, problem, gemm.operations(), "TFLOP/s");
+  report({"gemm_stream_k", gemm.time(stream_k)}, cublas, problem, gemm.operations(), "TFLOP/s");
 }
 
 // Each kernel is compared with a copy that moves as many bytes, reads and writes together.
@@ -217,6 +249,8 @@ int main() try {
   time_memory_bound();
   time_gemms(4096);
   time_gemms(8192);
+  time_stream_k(128, 8192, 8192);
+  time_stream_k(1024, 1024, 16384);
   time_attention(64, 4096);
   time_attention(16, 16384);
 } catch (const std::exception& error) {

@@ -26,7 +26,8 @@ inline PFN_cuTensorMapEncodeTiled_v12000 find_tensor_map_encoder() {
 // Loads fill what lies outside the tensor with zeros, and stores skip it.
 template <class T>
 CUtensorMap box_map(const T* data, TensorShape shape, unsigned box_columns, unsigned box_rows,
-                    CUtensorMapSwizzle swizzle = CU_TENSOR_MAP_SWIZZLE_NONE) {
+                    CUtensorMapSwizzle swizzle = CU_TENSOR_MAP_SWIZZLE_NONE,
+                    CUtensorMapL2promotion fetch = CU_TENSOR_MAP_L2_PROMOTION_L2_128B) {
   static_assert(sizeof(T) == 1 || sizeof(T) == 2 || sizeof(T) == 4);
   constexpr CUtensorMapDataType kBits = sizeof(T) == 1   ? CU_TENSOR_MAP_DATA_TYPE_UINT8
                                         : sizeof(T) == 2 ? CU_TENSOR_MAP_DATA_TYPE_UINT16
@@ -38,16 +39,16 @@ CUtensorMap box_map(const T* data, TensorShape shape, unsigned box_columns, unsi
   const cuuint32_t element_strides[] = {1, 1, 1};
   CUtensorMap map;
   const CUresult status = encode(&map, kBits, 3, const_cast<T*>(data), extents, strides, box, element_strides,
-                                 CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle, CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
-                                 CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+                                 CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle, fetch, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
   if (status != CUDA_SUCCESS) throw std::runtime_error("cuTensorMapEncodeTiled gave error " + std::to_string(status));
   return map;
 }
 
 // A map whose box is a Tile<T, rows>.
 template <class T>
-CUtensorMap tile_map(const T* data, TensorShape shape, unsigned rows) {
-  return box_map(data, shape, 128 / sizeof(T), rows, CU_TENSOR_MAP_SWIZZLE_128B);
+CUtensorMap tile_map(const T* data, TensorShape shape, unsigned rows,
+                     CUtensorMapL2promotion fetch = CU_TENSOR_MAP_L2_PROMOTION_L2_128B) {
+  return box_map(data, shape, 128 / sizeof(T), rows, CU_TENSOR_MAP_SWIZZLE_128B, fetch);
 }
 
 }  // namespace kernels

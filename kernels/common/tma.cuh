@@ -4,6 +4,7 @@
 #include <cuda.h>
 
 #include "common/mbarrier.cuh"
+#include "common/shared_memory.cuh"
 #include "common/warp.cuh"
 
 namespace kernels {
@@ -18,6 +19,17 @@ struct BoxOrigin {
 __device__ inline void tma_load(void* destination, const CUtensorMap& map, BoxOrigin at, Mbarrier& full) {
   cuda::ptx::cp_async_bulk_tensor(cuda::ptx::space_cluster, cuda::ptx::space_global, destination, &map,
                                   {at.column, at.row, at.batch}, &full.word);
+}
+
+// For a box that nobody reads again, and that should push nothing else out of L2.
+__device__ inline void tma_load_once(void* destination, const CUtensorMap& map, BoxOrigin at, Mbarrier& full) {
+  uint64_t policy;
+  asm("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(policy));
+  asm volatile(
+      "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes.L2::cache_hint "
+      "[%0], [%1, {%2, %3, %4}], [%5], %6;" ::"r"(shared_address(destination)),
+      "l"(&map), "r"(at.column), "r"(at.row), "r"(at.batch), "r"(shared_address(&full.word)), "l"(policy)
+      : "memory");
 }
 
 // Each block in the mask `ranks` gets the box at the same offset, and all its bytes on its own `full`.

@@ -26,6 +26,9 @@ constexpr Case kCases[] = {
     {"more tiles than blocks", 1100, 776, 328, 4},
     {"one block, one step for each tile", 700, 1032, 64, 1},
     {"more tiles than the GPU holds", 4500, 4104, 72},
+    {"one tile and a long K", 40, 72, 40008, 100},
+    {"one row of tiles, which do not divide the blocks", 128, 1800, 4104},
+    {"a few tiles left over, and a long K", 520, 776, 2056, 14},
 };
 
 void check_result(GemmLauncher launch, const Case& test) {

@@ -73,7 +73,10 @@ const std::vector<Key> kKernelKeys{{"Name"},
                                    {"Params"},
                                    {"Assume"},
                                    {"TensorMaps"},
+                                   {"Peers"},
                                    {"AllowIncomplete"}};
+
+const std::vector<Key> kPeerKeys{{"Rank"}, {"Count"}, {"Buffers"}, {"Own"}};
 
 void apply(const YamlNode& node, const char* option, const std::string& value, Options& options) {
   apply_option(option, value, cat(node.origin, ": ", node.key), options);
@@ -94,12 +97,35 @@ void apply_key(const YamlNode& entry, const std::vector<Key>& keys, Options& opt
   if (entry.key == "AllowIncomplete") options.allow_incomplete = truth_of(entry);
 }
 
+Peers read_peers(const YamlNode& node) {
+  Peers peers{node.origin};
+  Options unused;
+  for (const YamlNode& entry : entries_of(node)) {
+    apply_key(entry, kPeerKeys, unused);
+    if (entry.key == "Rank") peers.rank = text_of(entry);
+    if (entry.key == "Buffers") peers.buffers = texts_of(entry);
+    if (entry.key == "Count" && (llvm::StringRef(text_of(entry)).getAsInteger(10, peers.count) || peers.count < 2 ||
+                                 peers.count > Peers::kMostRanks))
+      refuse(entry, cat("'", entry.text, "' is no number from 2 to ", Peers::kMostRanks));
+    if (entry.key != "Own") continue;
+    for (const YamlNode& item : entries_of(entry)) peers.own[item.key] = text_of(item);
+  }
+  if (peers.rank.empty() || peers.buffers.empty()) refuse(node, "both Rank and Buffers are needed");
+  for (const auto& [pointer, array] : peers.own) {
+    if (std::ranges::count(peers.buffers, array) == 0) refuse(node, cat("'", array, "' is in Own, but not in Buffers"));
+  }
+  return peers;
+}
+
 KernelSettings read_kernel(const YamlNode& node) {
   Options read;
+  std::optional<Peers> peers;
   for (const YamlNode& entry : entries_of(node)) {
     apply_key(entry, kKernelKeys, read);
     if (entry.key == "Name") apply(entry, "--kernel", text_of(entry), read);
-    for (const std::string& condition : entry.key == "Assume" ? texts_of(entry) : std::vector<std::string>()) apply(entry, "--assume", condition, read);
+    for (const std::string& condition : entry.key == "Assume" ? texts_of(entry) : std::vector<std::string>())
+      apply(entry, "--assume", condition, read);
+    if (entry.key == "Peers") peers = read_peers(entry);
     if (entry.key != "Params" && entry.key != "TensorMaps") continue;
     for (const YamlNode& item : entries_of(entry)) {
       if (!item.children.empty()) refuse(item, "one value is expected here; a range is LOW..HIGH");
@@ -107,7 +133,7 @@ KernelSettings read_kernel(const YamlNode& node) {
     }
   }
   if (read.kernels.empty()) refuse(node, "a kernel needs a Name");
-  return {read.kernels.front(), node.children.front().origin, read.launch, read.allow_incomplete};
+  return {read.kernels.front(), node.children.front().origin, read.launch, read.allow_incomplete, peers};
 }
 
 /// Include paths start at the configuration's folder, so that it does not matter where warplint runs.
@@ -201,6 +227,14 @@ std::string facts_text(const LaunchFacts& launch) {
   return text;
 }
 
+std::string peers_text(const Peers& peers) {
+  std::string text = cat("    Peers:\n      Rank: ", yaml_string(peers.rank), "\n      Count: ", peers.count,
+                         "\n      Buffers: ", list_text(peers.buffers), peers.own.empty() ? "\n" : "\n      Own:\n");
+  for (const auto& [pointer, array] : peers.own)
+    text += cat("        ", yaml_string(pointer), ": ", yaml_string(array), '\n');
+  return text;
+}
+
 }  // namespace
 
 Options options_for(const std::string& file, const Options& command_line) {
@@ -229,7 +263,8 @@ std::string configuration_text(const Options& options) {
   out << "\nKernels:" << (kernels.empty() ? " []\n" : "\n");
   for (const KernelSettings& kernel : kernels) {
     out << "  - Name: " << yaml_string(kernel.glob) << '\n'
-        << facts_text(kernel.launch) << (kernel.allow_incomplete ? "    AllowIncomplete: true\n" : "");
+        << facts_text(kernel.launch) << (kernel.peers ? peers_text(*kernel.peers) : "")
+        << (kernel.allow_incomplete ? "    AllowIncomplete: true\n" : "");
   }
   return out.str();
 }

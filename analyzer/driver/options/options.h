@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "analyzer/model/launch.h"
+#include "analyzer/model/peers.h"
 
 namespace warplint::driver {
 
@@ -20,6 +21,7 @@ struct KernelSettings {
   std::string origin;  ///< The file and line that say it.
   LaunchFacts launch;
   bool allow_incomplete = false;
+  std::optional<Peers> peers;
 };
 
 /// How the units are run. No result depends on it, unless a cap is hit.

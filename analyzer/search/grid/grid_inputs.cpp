@@ -1,0 +1,210 @@
+#include "analyzer/search/grid/grid_inputs.h"
+
+#include <algorithm>
+
+#include "analyzer/search/grid/grid_shapes.h"
+#include "analyzer/simulate/admission.h"
+
+namespace warplint::search {
+namespace {
+
+using Shape = TableFill::Shape;
+using simulate::InputCatalog;
+
+constexpr int kMostClimbs = 3;
+constexpr size_t kMostTrials = 96;
+/// The rest is for triage.
+constexpr uint64_t kPercentForExploring = 70;
+/// Up to here, each launch still gets its first run.
+constexpr uint64_t kPercentForAllLaunches = 400;
+
+std::vector<uint64_t> grid_ladder(const Input& input) {
+  if (input.type == Input::Type::kBoolean || input.size == 1) return {0, 1};
+  if (input.type != Input::Type::kInteger) return {0};
+  if (input.kind != Input::Kind::kTable) return {2, 3, 256, 4096, 0};
+  return {TableFill{Shape::kRising, 2}.encode(),
+          TableFill{Shape::kRising, 128}.encode(),
+          2,
+          4096,
+          0,
+          TableFill{Shape::kScattered, 1}.encode(),
+          TableFill{Shape::kScattered, 3}.encode(),
+          TableFill{Shape::kScattered, 255}.encode()};
+}
+
+class GridExplorer {
+ public:
+  /// It stops once that part of the budget is spent.
+  GridExplorer(GridJudge& judge, uint64_t percent) : judge_(judge), inputs_(judge.inputs()), percent_(percent) {}
+
+  void run(const Scenario& first, const Scenario& deepest) {
+    const Scenario shallow = with_several_blocks(first);
+    Scenario deep{.block = deepest.block,
+                  .cluster = deepest.cluster,
+                  .host = deepest.host,
+                  .dynamic_shared_bytes = deepest.dynamic_shared_bytes};
+    for (const auto& [input, value] : deepest.values) {
+      if (inputs_[input].kind <= Input::Kind::kTable) deep.values[input] = value;
+    }
+    attempt(spread(shallow, judge_.glance(shallow)));
+    if (may_go_on()) attempt(spread(with_several_blocks(deep), *best_));
+    if (may_go_on()) attempt(spread(raised(), *best_));
+    const GridTrial* climbed_from = nullptr;
+    for (int round = 0; round < kMostClimbs && best_ != climbed_from; ++round) {
+      climbed_from = best_;
+      for (InputId input = 0; input < inputs_.size(); ++input) climb(input);
+    }
+    try_repeated_indices();
+  }
+
+ private:
+  bool may_go_on() const { return judge_.has_spent_less_than(percent_) && judge_.trials().size() < kMostTrials; }
+
+  const GridTrial& attempt(const Scenario& scenario) {
+    const GridTrial& trial = judge_.run(scenario);
+    branches_ |= trial.branch_inputs;
+    if (best_ == nullptr || trial.depth > best_->depth) best_ = &trial;
+    return trial;
+  }
+
+  /// What the host computes the grid from.
+  simulate::Origin grid_inputs(const Scenario& scenario) const {
+    simulate::Origin origin;
+    for (unsigned axis = 0; axis < kUnitDim.size(); ++axis) {
+      if (const std::optional<symbolic::Word> side = inputs_.host_grid(scenario, axis))
+        origin |= inputs_.symbols().origin_of(side->term);
+    }
+    return origin;
+  }
+
+  /// Raises the launcher's arguments in turn, each just far enough to give the grid more blocks.
+  Scenario with_several_blocks(Scenario scenario) const {
+    constexpr uint64_t kLargestSize = 1 << 22;
+    const auto clusters = [&](const Scenario& one) { return volume(known_grid(inputs_, one).value_or(kUnitDim)); };
+    for (const InputId input : searched_inputs(inputs_, grid_inputs(scenario))) {
+      const uint64_t before = clusters(scenario);
+      if (before >= kMostClustersOfSmallGrid) break;
+      for (uint64_t value = 2 * std::max<uint64_t>(inputs_.value(input, scenario), 1); value <= kLargestSize;
+           value *= 2) {
+        const Scenario larger = inputs_.with(scenario, input, value);
+        if (clusters(larger) > clusters(scenario)) scenario = larger;
+        if (clusters(scenario) >= (before == 1 && judge_.has_protocol() ? 3 : 2) * before) break;
+      }
+    }
+    return scenario;
+  }
+
+  /// Strides and indices that decide no branch keep threads apart from the start.
+  Scenario spread(Scenario scenario, const GridTrial& seen) const {
+    const simulate::Origin shapes = grid_inputs(scenario) | inputs_.admission().shape_origin(scenario);
+    for (const InputId input : searched_inputs(inputs_, seen.address_inputs)) {
+      if (!(branches_ | seen.branch_inputs | shapes).has(input))
+        scenario = inputs_.with(scenario, input, spread_value(inputs_, input));
+    }
+    return scenario;
+  }
+
+  /// Bounds often let threads through only when several are large at once.
+  Scenario raised() const {
+    constexpr uint64_t kSize = 512;
+    Scenario scenario = best_->scenario;
+    for (const InputId input : searched_inputs(inputs_, branches_)) {
+      if (inputs_[input].kind == Input::Kind::kScalar) scenario = inputs_.with(scenario, input, kSize);
+    }
+    return scenario;
+  }
+
+  void climb(InputId input) {
+    if (!branches_.has(input) || inputs_[input].is_declared || inputs_[input].kind > Input::Kind::kTable) return;
+    const GridTrial& base = *best_;
+    for (const uint64_t value : grid_ladder(inputs_[input])) {
+      const Scenario scenario = spread(inputs_.with(base.scenario, input, value), base);
+      if (may_go_on()) attempt(scenario);
+    }
+  }
+
+  void try_repeated_indices() {
+    Scenario scenario = best_->scenario;
+    for (const InputId input : searched_inputs(inputs_, best_->address_inputs)) {
+      if (inputs_[input].is_per_thread && !branches_.has(input))
+        scenario = inputs_.with(scenario, input, inputs_[input].initial);
+    }
+    judge_.run(scenario);
+  }
+
+  GridJudge& judge_;
+  InputCatalog& inputs_;
+  uint64_t percent_;
+  const GridTrial* best_ = nullptr;
+  simulate::Origin branches_;
+};
+
+/// A launch that repeats another may find other flags, or overlap another kernel, so it counts too.
+std::vector<Scenario> with_repeats(GridJudge& judge, const Scenario& scenario) {
+  simulate::HostLaunches& host = judge.inputs().host();
+  const HostRun& run = scenario.host.value();
+  const uint32_t entry = host.launcher().sites()[run.site]->entry;
+  std::vector<Scenario> all{scenario};
+  for (const launch::Launch& made : host.path(run).launches) {
+    if (made.kernel != host.launch(run).kernel || made.occurrence > 1 || (!made.is_programmatic && !judge.has_protocol()))
+      continue;
+    Scenario repeat = scenario;
+    repeat.host = {host.launcher().site_of(entry, made)};
+    if (const std::optional<Scenario> admitted = judge.inputs().admission().admit(repeat)) all.push_back(*admitted);
+  }
+  return all;
+}
+
+}  // namespace
+
+std::vector<InputId> searched_inputs(const InputCatalog& inputs, const simulate::Origin& origin) {
+  std::vector<InputId> searched;
+  for (InputId id = 0; id < inputs.size(); ++id) {
+    const Input& input = inputs[id];
+    if (origin.has(id) && input.kind <= Input::Kind::kTable && input.type == Input::Type::kInteger &&
+        !input.is_declared)
+      searched.push_back(id);
+  }
+  return searched;
+}
+
+uint64_t spread_value(const InputCatalog& inputs, InputId id) {
+  constexpr uint32_t kLargestIndex = (1U << 28) - 1;
+  constexpr std::array<uint64_t, 16> kPrimes{1009, 1171, 1303, 1459, 1607, 1759, 1913, 2069,
+                                             2237, 2381, 2543, 2699, 2851, 3011, 3187, 3343};
+  if (inputs[id].kind == Input::Kind::kTable) return TableFill{Shape::kScattered, kLargestIndex}.encode();
+  if (inputs[id].size < sizeof(uint32_t)) return inputs[id].size == 1 ? 1 : kPrimes[id % kPrimes.size()] * 8;
+  return (kPrimes[id % kPrimes.size()] + (id / kPrimes.size() * 2)) * 1024;
+}
+
+void explore_grid(GridJudge& judge, const Exploration& exploration) {
+  // For each launch of the host, its first scenario and the one that reached the most.
+  std::map<uint32_t, std::pair<Scenario, Scenario>> starts;
+  for (const Scenario& launch : judge.inputs().admission().launches()) {
+    for (const Scenario& first : with_repeats(judge, launch)) starts.try_emplace(first.host.value().site, first, first);
+  }
+  std::map<uint32_t, std::pair<uint32_t, size_t>> depths;
+  for (const auto& [scenario, trial] : exploration.judge->trials()) {
+    if (!scenario.host || !trial.is_sound()) continue;
+    const std::pair depth(trial.laps, trial.branches.size());
+    if (depth <= depths[scenario.host->site]) continue;
+    depths[scenario.host->site] = depth;
+    starts[scenario.host->site].second = scenario;
+  }
+  const Scenario& deepest = exploration.explorer->deepest().scenario;
+  if (!deepest.host || !judge.inputs().admission().knows_cluster())
+    starts = {{0, {judge.inputs().admission().start(deepest.block, deepest.cluster), deepest}}};
+  else
+    starts[deepest.host->site].second = deepest;
+  std::erase_if(starts, [&](const auto& start) { return !judge.has_work(start.second.first); });
+  uint64_t number = 0;
+  for (const auto& [site, start] : starts) {
+    if (judge.has_spent_less_than(kPercentForAllLaunches)) {
+      GridExplorer(judge, kPercentForExploring * ++number / starts.size()).run(start.first, start.second);
+    } else {
+      judge.leave_out(start.first);
+    }
+  }
+}
+
+}  // namespace warplint::search
