@@ -21,14 +21,15 @@ target_link_libraries(warplint_cuda_driver INTERFACE warplint_model warplint_cud
 warplint_folder(warplint_cuda_driver cuda)
 
 warplint_library(verify_protocol protocol warplint_formats warplint_isa)
-warplint_library(verify_instrument instrument warplint_verify_protocol)
-warplint_library(verify_check check warplint_verify_protocol)
+warplint_library(verify_instrument instrument warplint_verify_protocol ${CMAKE_DL_LIBS})
+warplint_library(verify_check check warplint_verify_protocol warplint_machine Threads::Threads)
 warplint_library(verify_runner runner warplint_verify_check warplint_verify_instrument warplint_cuda_driver warplint_report)
 target_compile_definitions(warplint_verify_runner PRIVATE WARPLINT_CUDA_ROOT="${toolkit}")
 
 set(companions ${PROJECT_BINARY_DIR}/lib/warplint-verify)
-add_library(warplint_agent MODULE agent/agent.cpp agent/context.cpp agent/launch_capture.cpp)
-target_link_libraries(warplint_agent PRIVATE warplint_verify_protocol warplint_cuda_driver Threads::Threads)
+add_library(warplint_agent MODULE agent/agent.cpp agent/context.cpp agent/launch_capture.cpp agent/loader.cpp
+                                  agent/unchecked_launches.cpp)
+target_link_libraries(warplint_agent PRIVATE warplint_verify_instrument warplint_cuda_driver Threads::Threads)
 warplint_folder(warplint_agent agent)
 # It lives in other people's programs, which may have their own version of any library that it uses.
 target_link_options(warplint_agent PRIVATE LINKER:--exclude-libs,ALL LINKER:-z,nodelete)
@@ -37,6 +38,8 @@ set_target_properties(warplint_agent PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${compa
 add_executable(warplint-verify runner/main.cpp)
 target_link_libraries(warplint-verify PRIVATE warplint_verify_runner)
 add_dependencies(warplint-verify warplint_agent)
+# CMake pads the library path of a program in the build folder with empty entries, which stand for the current folder.
+set_target_properties(warplint-verify warplint_agent PROPERTIES SKIP_BUILD_RPATH ON)
 
 # The program acts as the tool that it is called by.
 file(MAKE_DIRECTORY ${companions})

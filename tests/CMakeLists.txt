@@ -4,7 +4,7 @@ target_link_libraries(unit_tests PRIVATE warplint_simulate warplint_frontend GTe
 
 file(GLOB oracle_sources CONFIGURE_DEPENDS oracle/*.cpp)
 add_executable(oracle_tests ${oracle_sources})
-target_link_libraries(oracle_tests PRIVATE warplint_checks GTest::gtest_main)
+target_link_libraries(oracle_tests PRIVATE warplint_checks warplint_verify_check warplint_verify_instrument GTest::gtest_main)
 set_source_files_properties(oracle/brute_force.cpp PROPERTIES COMPILE_OPTIONS -O1)
 
 file(GLOB end_to_end_sources CONFIGURE_DEPENDS end_to_end/*.cpp)

@@ -31,6 +31,7 @@ struct KernelSummary {
   std::string unit;
   bool is_in_baseline = false;     ///< It was incomplete there too.
   bool may_be_incomplete = false;  ///< The user accepts that.
+  std::string coverage;            ///< The launches, blocks and kinds of access that the runtime checker saw.
 
   void add_gap(Approximation kind, std::string text, const SourcePlace& where = {}) {
     unchecked.record(kind, std::move(text), where);

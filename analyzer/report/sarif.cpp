@@ -226,6 +226,7 @@ class SarifWriter {
                 {"assumptions", kernel.unchecked.assumptions()},
                 {"unchecked", describe(kernel.unchecked, kernel.place)},
                 {"location", location(kernel.place)}};
+    if (!kernel.coverage.empty()) result["coverage"] = kernel.coverage;
     if (!kernel.unit.empty()) result["unit"] = uri_of(kernel.unit);
     if (kernel.is_in_baseline) result["isInBaseline"] = true;
     if (kernel.may_be_incomplete) result["mayBeIncomplete"] = true;

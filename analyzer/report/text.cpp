@@ -59,6 +59,7 @@ class TextWriter {
                cat(name, ": ", kernel.sites_reached, " of ", counted(kernel.sites_total, "site"), " reached in ",
                    counted(kernel.scenarios, "scenario")));
     }
+    if (!kernel.coverage.empty()) note({{}, cat('\'', kernel.name, "': ", kernel.coverage)});
     write_ledger(kernel);
     if (options_.verbose) std::ranges::for_each(kernel.unreached, [&](const Note& site) { note(site); });
   }

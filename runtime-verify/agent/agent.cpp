@@ -5,8 +5,11 @@
 #include <cstring>
 #include <vector>
 
+#include <unistd.h>
+
 #include "runtime-verify/agent/context.h"
 #include "runtime-verify/agent/launch_capture.h"
+#include "runtime-verify/formats/files.h"
 #include "runtime-verify/protocol/socket.h"
 
 namespace warplint::verify {
@@ -20,7 +23,7 @@ constexpr uint32_t kMostCallbacks = 2048;
 struct DriverCall {
   int has_returned;
   const char* name;
-  const void* arguments;
+  void* arguments;  ///< The driver goes on with what a callback leaves here.
   const CUresult* result;
   const char* symbol;
   CUcontext context;
@@ -56,18 +59,89 @@ struct EncodeArguments {
   const cuuint32_t* box;
   const cuuint32_t* element_strides;
   CUtensorMapInterleave interleave;
+  CUtensorMapSwizzle swizzle;
+};
+struct LoadArguments {
+  void* result;
+  const char* image;  ///< Or the path of a file.
+};
+struct LinkArguments {
+  CUlinkState state;
+  CUjitInputType type;
+  const char* data;
+  size_t size;
+};
+struct GraphLaunchArguments {
+  CUgraphExec executable;
+  CUstream stream;
 };
 
-enum class Call : uint8_t { kLaunch, kCooperativeLaunch, kExtendedLaunch, kInstantiate, kEncodeMap, kUnload };
+enum class Call : uint8_t {
+  kLaunch,
+  kCooperativeLaunch,
+  kExtendedLaunch,
+  kGraphLaunch,
+  kInstantiate,
+  kKernelNode,  ///< A node is added or changed, with a CUDA_KERNEL_NODE_PARAMS.
+  kAnyNode,     ///< Likewise, with a CUgraphNodeParams.
+  kEncodeMap,
+  kLoadModule,
+  kLoadLibrary,
+  kLoadFile,
+  kLink,
+  kUnload,
+};
 
-std::optional<Call> call_named(std::string_view name) {
-  if (name.starts_with("cuGraphInstantiate")) return Call::kInstantiate;
-  static const std::map<std::string_view, Call> kCalls{
-      {"cuLaunchKernel", Call::kLaunch},           {"cuLaunchCooperativeKernel", Call::kCooperativeLaunch},
-      {"cuLaunchKernelEx", Call::kExtendedLaunch}, {"cuTensorMapEncodeTiled", Call::kEncodeMap},
-      {"cuModuleUnload", Call::kUnload},           {"cuLibraryUnload", Call::kUnload}};
+struct Interest {
+  Call call = Call::kLaunch;
+  size_t node_argument = 0;  ///< The index of the one that describes a node.
+};
+
+std::optional<Interest> interest_in(std::string_view name) {
+  using enum Call;
+  if (name.starts_with("cuGraphInstantiate")) return Interest{kInstantiate};
+  if (name == "cuGraphAddNode_v2") return Interest{kAnyNode, 5};
+  static const std::map<std::string_view, Interest> kCalls{{"cuLaunchKernel", {kLaunch}},
+                                                           {"cuLaunchCooperativeKernel", {kCooperativeLaunch}},
+                                                           {"cuLaunchKernelEx", {kExtendedLaunch}},
+                                                           {"cuGraphLaunch", {kGraphLaunch}},
+                                                           {"cuGraphAddKernelNode", {kKernelNode, 4}},
+                                                           {"cuGraphKernelNodeSetParams", {kKernelNode, 1}},
+                                                           {"cuGraphExecKernelNodeSetParams", {kKernelNode, 2}},
+                                                           {"cuGraphAddNode", {kAnyNode, 4}},
+                                                           {"cuGraphNodeSetParams", {kAnyNode, 1}},
+                                                           {"cuGraphExecNodeSetParams", {kAnyNode, 2}},
+                                                           {"cuTensorMapEncodeTiled", {kEncodeMap}},
+                                                           {"cuModuleLoadData", {kLoadModule}},
+                                                           {"cuModuleLoadDataEx", {kLoadModule}},
+                                                           {"cuModuleLoadFatBinary", {kLoadModule}},
+                                                           {"cuLibraryLoadData", {kLoadLibrary}},
+                                                           {"cuModuleLoad", {kLoadFile}},
+                                                           {"cuLibraryLoadFromFile", {kLoadFile}},
+                                                           {"cuLinkAddData", {kLink}},
+                                                           {"cuModuleUnload", {kUnload}},
+                                                           {"cuLibraryUnload", {kUnload}}};
   const auto found = kCalls.find(name.substr(0, name.find('_')));
   return found != kCalls.end() ? std::optional(found->second) : std::nullopt;
+}
+
+CUstream stream_of(CUstream given, const DriverCall& data) {
+  return given == nullptr && std::string_view(data.name).ends_with("_ptsz") ? CU_STREAM_PER_THREAD : given;
+}
+
+/// A kernel runs in the context of its stream, which need not be the current one.
+CUcontext context_of(CUstream stream, const DriverCall& data) {
+  CUcontext context = data.context;
+  if (stream != nullptr && stream != CU_STREAM_LEGACY && stream != CU_STREAM_PER_THREAD)
+    WARPLINT_DRIVER(cuStreamGetCtx)(stream, &context);
+  return context;
+}
+
+/// The three versions of a kernel node's parameters start alike, and only the first has no `kern` and `ctx`.
+template <typename Node>
+std::pair<CUfunction, CUcontext> kernel_of(const Node& node, const DriverCall& data) {
+  if (node.func != nullptr) return {node.func, data.context};
+  return {reinterpret_cast<CUfunction>(node.kern), node.ctx != nullptr ? node.ctx : data.context};
 }
 
 LaunchRequest request_of(Call call, const DriverCall& data) {
@@ -84,9 +158,7 @@ LaunchRequest request_of(Call call, const DriverCall& data) {
                call == Call::kLaunch ? given.extra : nullptr,
                call == Call::kCooperativeLaunch};
   }
-  if (request.config.hStream == nullptr && std::string_view(data.name).ends_with("_ptsz")) {
-    request.config.hStream = CU_STREAM_PER_THREAD;
-  }
+  request.config.hStream = stream_of(request.config.hStream, data);
   return request;
 }
 
@@ -111,7 +183,12 @@ class Intrusion {
 
 class Agent {
  public:
-  explicit Agent(AgentSettings settings) : settings_(std::move(settings)) {}
+  explicit Agent(AgentSettings settings)
+      : settings_(std::move(settings)),
+        loader_({.depth = settings_.depth,
+                 .can_delay = settings_.jitter != 0 || !settings_.delays.empty(),
+                 .skips_repeats = !settings_.checks_repeats,
+                 .follows_every_shuffle = settings_.follows_every_shuffle}) {}
 
   void subscribe() {
     void* cupti = nullptr;
@@ -128,9 +205,10 @@ class Agent {
     }
     for (uint32_t id = 1; id < kMostCallbacks; ++id) {
       const char* name = nullptr;
-      const std::optional<Call> call = name_of(kDriverDomain, id, &name) == 0 ? call_named(name) : std::nullopt;
-      if (!call) continue;
-      calls_[id] = *call;
+      const std::optional<Interest> interest =
+          name_of(kDriverDomain, id, &name) == 0 ? interest_in(name) : std::nullopt;
+      if (!interest) continue;
+      calls_[id] = *interest;
       enable(1, subscriber, kDriverDomain, id);
     }
     enable(1, subscriber, kResourceDomain, kContextIsEnding);
@@ -165,72 +243,166 @@ class Agent {
     if (const auto ended = contexts_.extract(handle)) ended.mapped()->close(false);
   }
 
-  void on_call(Call call, const DriverCall& data) {
-    const bool has_succeeded = data.has_returned != 0 && *data.result == CUDA_SUCCESS;
-    if (call == Call::kEncodeMap) {
-      if (has_succeeded) note_map(*static_cast<const EncodeArguments*>(data.arguments));
-    } else if (call == Call::kUnload) {
-      const std::scoped_lock lock(mutex_);
-      for (const auto& [handle, context] : contexts_) context->forget_kernels();
-    } else if (data.context != nullptr) {
-      const Intrusion intrusion;
-      Context& context = context_of(data.context);
-      if (call == Call::kInstantiate) {
-        if (data.has_returned == 0) arm_graph(context, static_cast<const InstantiateArguments*>(data.arguments)->graph);
-      } else if (data.has_returned == 0) {
-        before_launch(context, request_of(call, data));
-      } else {
-        after_launch(context, request_of(call, data).function, *data.result);
-      }
+  void on_call(Interest interest, const DriverCall& data) {
+    const bool is_ahead = data.has_returned == 0;
+    const bool has_succeeded = !is_ahead && *data.result == CUDA_SUCCESS;
+    switch (interest.call) {
+      case Call::kLaunch:
+      case Call::kCooperativeLaunch:
+      case Call::kExtendedLaunch:
+        return on_launch(request_of(interest.call, data), data);
+      case Call::kGraphLaunch:
+        if (has_succeeded) {
+          CUstream stream = stream_of(static_cast<const GraphLaunchArguments*>(data.arguments)->stream, data);
+          within(context_of(stream, data), data, [&](Context& context) { context.note_graph_launch(stream); });
+        }
+        return;
+      case Call::kInstantiate:
+        if (is_ahead && settings_.records_launches) {
+          CUgraph graph = static_cast<const InstantiateArguments*>(data.arguments)->graph;
+          within(data.context, data, [&](Context& context) { record_graph(context, graph); });
+        }
+        return;
+      case Call::kKernelNode:
+      case Call::kAnyNode:
+        if (has_succeeded) on_node(interest, data);
+        return;
+      case Call::kEncodeMap:
+        if (has_succeeded) note_map(*static_cast<const EncodeArguments*>(data.arguments));
+        return;
+      case Call::kLoadModule:
+      case Call::kLoadLibrary:
+      case Call::kLoadFile:
+        if (is_ahead) on_load(interest.call, *static_cast<LoadArguments*>(data.arguments));
+        return;
+      case Call::kLink:
+        if (is_ahead) on_link(*static_cast<LinkArguments*>(data.arguments));
+        return;
+      case Call::kUnload:
+        const std::scoped_lock lock(mutex_);
+        for (const auto& [handle, context] : contexts_) context->forget_kernels();
     }
   }
 
-  Context& context_of(CUcontext handle) {
-    const std::scoped_lock lock(mutex_);
-    Context*& context = contexts_[handle];
-    if (context != nullptr) return *context;
-    context = new Context(handle, settings_);
-    for (const auto& [fingerprint, bytes] : fingerprints_) context->send(message::kTensorMap, {fingerprint, bytes});
+  template <typename Action>
+  void within(CUcontext handle, const DriverCall& data, const Action& action) {
+    if (handle == nullptr) return;
+    const Intrusion intrusion;
+    std::optional<CurrentContext> current;
+    if (handle != data.context) current.emplace(handle);
+    action(part_in(handle));
+  }
+
+  Context& part_in(CUcontext handle) {
+    std::unique_lock lock(mutex_);
+    Context*& slot = contexts_[handle];
+    if (slot != nullptr) return *slot;
+    Context& context = *(slot = new Context(handle, settings_, loader_));
+    for (const auto& [fingerprint, box] : boxes_) context.send(message::kTensorMap, {fingerprint, box});
     // Registered this late, it runs before the CUDA runtime tears the context down.
     std::atexit([] { instance->close_all(); });
-    return *context;
+    lock.unlock();
+    loader_.return_borrowed_context();
+    return context;
+  }
+
+  /// The driver may answer no other thread while it compiles, which the supervisor must not take for a hang.
+  std::optional<std::string> substitute(const char* image) {
+    const auto announce = [this](int change) {
+      const std::scoped_lock lock(mutex_);
+      compilations_ += change;
+      for (const auto& [handle, context] : contexts_) context->send(message::kCompiling, compilations_);
+    };
+    announce(1);
+    try {
+      std::optional<std::string> text = loader_.substitute(image);
+      announce(-1);
+      return text;
+    } catch (...) {
+      announce(-1);
+      throw;
+    }
+  }
+
+  void on_load(Call call, LoadArguments& given) {
+    if (given.image == nullptr || (call == Call::kLoadFile && access(given.image, R_OK) != 0)) return;
+    const Intrusion intrusion;
+    std::optional<std::string> text =
+        substitute(call == Call::kLoadFile ? read_file(given.image).c_str() : given.image);
+    if (!text) return;
+    if (call == Call::kLoadFile) {
+      const std::filesystem::path file =
+          std::filesystem::path(settings_.socket)
+              .replace_filename(cat(std::hash<std::string>()(*text), '-', gettid(), ".ptx"));
+      formats::write_file(file, *text);
+      text = file;
+    }
+    // The driver may read a library's image at any later time.
+    thread_local std::string image_of_module;
+    std::string& kept = call == Call::kLoadModule ? image_of_module : *new std::string;
+    kept = std::move(*text);
+    given.image = kept.c_str();
+  }
+
+  void on_link(LinkArguments& given) {
+    if (given.type != CU_JIT_INPUT_PTX || given.data == nullptr) return;
+    const Intrusion intrusion;
+    thread_local std::optional<std::string> text;
+    text = substitute(std::string(given.data, given.size).c_str());
+    if (!text) return;
+    given.data = text->c_str();
+    given.size = text->size() + 1;
   }
 
   void note_map(const EncodeArguments& given) {
     TensorMapWords words{};
     std::memcpy(words.data(), given.map, sizeof words);
-    const bool is_plain = given.interleave == CU_TENSOR_MAP_INTERLEAVE_NONE;
-    const uint32_t bytes = is_plain ? box_size(given.type, {given.box, given.rank}, given.element_strides) : 0;
+    const std::optional<TensorBox> box =
+        given.interleave == CU_TENSOR_MAP_INTERLEAVE_NONE
+            ? box_of(given.type, {given.box, given.rank}, given.element_strides, given.swizzle)
+            : std::nullopt;
+    const nlohmann::json described = box ? nlohmann::json(*box) : nlohmann::json();
     const std::scoped_lock lock(mutex_);
-    if (settings_.records_launches) box_bytes_[words] = bytes;
-    if (!fingerprints_.emplace(map_fingerprint(words), bytes).second) return;
-    for (const auto& [handle, context] : contexts_) context->send(message::kTensorMap, {map_fingerprint(words), bytes});
+    if (settings_.records_launches) box_bytes_[words] = box ? box->bytes() : 0;
+    if (!boxes_.emplace(map_fingerprint(words), described).second) return;
+    for (const auto& [handle, context] : contexts_)
+      context->send(message::kTensorMap, {map_fingerprint(words), described});
   }
 
-  void before_launch(Context& context, LaunchRequest request) {
-    const Context::Kernel kernel = context.arm(request.function);
-    if (kernel.obstacle.empty()) context.await_room();
-    if (!settings_.records_launches) return;
-    request.function = kernel.function;
+  void on_launch(const LaunchRequest& request, const DriverCall& data) {
+    within(context_of(request.config.hStream, data), data, [&](Context& context) {
+      const std::shared_ptr<Context::Kernel> kernel = context.arm(request.function);
+      if (data.has_returned == 0) {
+        if (settings_.records_launches) record(context, request);
+      } else if (*data.result == CUDA_SUCCESS) {
+        context.note_launch(*kernel, request.config.hStream);
+      } else if (kernel->is_armed) {
+        context.send(message::kUnchecked, {kernel->symbol, "the driver refused a launch: " + error_text(*data.result)});
+      }
+    });
+  }
+
+  /// Nodes are armed as they are made, since the body of a conditional node cannot be reached from its graph.
+  void on_node(Interest interest, const DriverCall& data) {
+    const void* const node = static_cast<void* const*>(data.arguments)[interest.node_argument];
+    const auto* const any = static_cast<const CUgraphNodeParams*>(node);
+    if (interest.call == Call::kAnyNode && any->type != CU_GRAPH_NODE_TYPE_KERNEL) return;
+    const auto [function, handle] = interest.call == Call::kAnyNode
+                                        ? kernel_of(any->kernel, data)
+                                        : kernel_of(*static_cast<const CUDA_KERNEL_NODE_PARAMS*>(node), data);
+    within(handle, data, [&](Context& context) { context.note_launch(*context.arm(function), std::nullopt); });
+  }
+
+  void record(Context& context, LaunchRequest request) {
+    const std::shared_ptr<Context::Kernel> kernel = context.arm(request.function);
+    request.function = kernel->function;
     std::unique_lock lock(mutex_);
     const auto box_bytes = box_bytes_;
     lock.unlock();
-    context.send(message::kLaunchRecord, capture_launch(request, kernel.symbol, box_bytes));
+    context.send(message::kLaunchRecord, capture_launch(request, kernel->symbol, box_bytes));
   }
 
-  static void after_launch(Context& context, CUfunction function, CUresult result) {
-    const Context::Kernel kernel = context.arm(function);
-    if (result != CUDA_SUCCESS) {
-      context.send(message::kRefused, {kernel.symbol, error_text(result)});
-    } else if (kernel.obstacle.empty()) {
-      context.send(message::kLaunched, kernel.symbol);
-    } else {
-      context.send(message::kUnchecked, {kernel.symbol, kernel.obstacle});
-    }
-  }
-
-  /// A graph launches its kernels unseen, so each counts as launched once.
-  void arm_graph(Context& context, CUgraph graph) {
+  void record_graph(Context& context, CUgraph graph) {
     size_t count = 0;
     WARPLINT_DRIVER(cuGraphGetNodes)(graph, nullptr, &count);
     std::vector<CUgraphNode> nodes(count);
@@ -241,14 +413,14 @@ class Agent {
       if (type == CU_GRAPH_NODE_TYPE_GRAPH) {
         CUgraph child = nullptr;
         WARPLINT_REQUIRE(cuGraphChildGraphNodeGetGraph, node, &child);
-        arm_graph(context, child);
+        record_graph(context, child);
       } else if (type == CU_GRAPH_NODE_TYPE_KERNEL) {
-        arm_node(context, node);
+        record_node(context, node);
       }
     }
   }
 
-  void arm_node(Context& context, CUgraphNode node) {
+  void record_node(Context& context, CUgraphNode node) {
     CUDA_KERNEL_NODE_PARAMS given{};
     WARPLINT_REQUIRE(cuGraphKernelNodeGetParams, node, &given);
     CUlaunchAttribute cluster{.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION};
@@ -260,15 +432,16 @@ class Agent {
         .parameters = given.kernelParams,
         .extra = given.extra,
         .is_graph_node = true};
-    before_launch(context, request);
-    after_launch(context, request.function, CUDA_SUCCESS);
+    record(context, request);
   }
 
   AgentSettings settings_;
-  std::map<uint32_t, Call> calls_;
+  Loader loader_;
+  std::map<uint32_t, Interest> calls_;
   std::mutex mutex_;
   std::map<CUcontext, Context*> contexts_;
-  std::set<std::pair<uint32_t, uint32_t>> fingerprints_;
+  int compilations_ = 0;
+  std::set<std::pair<uint32_t, nlohmann::json>> boxes_;  ///< With their fingerprints.
   std::map<TensorMapWords, uint32_t> box_bytes_;
 };
 

@@ -14,9 +14,16 @@ constexpr std::chrono::milliseconds kPatience(500);
 /// A try_wait may sleep for milliseconds before it fails.
 constexpr std::chrono::milliseconds kTimeToAnswer(100);
 
+bool is_capturing(CUstream stream) {
+  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+  WARPLINT_DRIVER(cuStreamIsCapturing)(stream, &status);
+  return status != CU_STREAM_CAPTURE_STATUS_NONE;
+}
+
 }  // namespace
 
-Context::Context(CUcontext context, AgentSettings settings) : context_(context), settings_(std::move(settings)) {
+Context::Context(CUcontext context, AgentSettings settings, Loader& loader)
+    : context_(context), settings_(std::move(settings)), loader_(loader) {
   try {
     connect();
     allocate();
@@ -42,15 +49,14 @@ void Context::allocate() {
 
   CUdeviceptr device_state = 0;
   CUdeviceptr host_state = 0;
-  WARPLINT_REQUIRE(cuMemAlloc, &device_state, sizeof(DeviceState));
-  WARPLINT_REQUIRE(cuMemsetD8Async, device_state, 0, sizeof(DeviceState), arming_stream_);
+  WARPLINT_REQUIRE(cuMemAlloc, &device_state, sizeof(DeviceMemory));
+  WARPLINT_REQUIRE(cuMemsetD8Async, device_state, 0, sizeof(DeviceMemory), arming_stream_);
   WARPLINT_REQUIRE(cuStreamSynchronize, arming_stream_);
   WARPLINT_REQUIRE(cuMemHostRegister, host_, sizeof(HostState), CU_MEMHOSTREGISTER_DEVICEMAP);
   WARPLINT_REQUIRE(cuMemHostGetDevicePointer, &host_state, host_, 0);
   config_ = {.device_state = device_state,
              .host_state = host_state,
-             .leading_clusters = settings_.leading_clusters,
-             .chosen_cluster = settings_.chosen_cluster,
+             .checks_repeats = settings_.checks_repeats ? 1U : 0U,
              .has_delays = settings_.jitter != 0 ? 1U : 0U,
              .jitter = settings_.jitter};
 
@@ -77,6 +83,7 @@ std::optional<SiteTable> Context::send_tables(CUmodule module, const std::string
   std::string text(size, '\0');
   WARPLINT_REQUIRE(cuMemcpyDtoHAsync, text.data(), address, size, arming_stream_);
   WARPLINT_REQUIRE(cuStreamSynchronize, arming_stream_);
+  text.erase(0, kTableTextOffset);
   text.resize(std::strlen(text.c_str()));
   SiteTable table = decode(text);
   send(message::kTable, text);
@@ -84,20 +91,22 @@ std::optional<SiteTable> Context::send_tables(CUmodule module, const std::string
   return table;
 }
 
-std::string Context::arm_module(const Kernel& kernel) {
-  if (!is_open_) return "the checker could not be set up";
+bool Context::arm_module(const Kernel& kernel) {
+  if (!is_open_) throw InputError("the checker could not be set up");
   CUmodule module = nullptr;
   WARPLINT_REQUIRE(cuFuncGetModule, &module, kernel.function);
   std::set<std::string> seen;
   const std::optional<SiteTable> table = send_tables(module, kernel.symbol, seen);
-  if (!table) return "it is not instrumented";
+  if (!table) return false;
 
   for (const formats::Delay& delay : settings_.delays) {
     const SiteId site = find_site(*table, delay);
     if (site == 0) continue;
     config_.has_delays = 1;
     config_.delayed_site = site;
-    config_.delayed_warp = delay.warp;
+    config_.delayed_warp_bits = delay.holds_block ? Thread::warp_in_cluster(kMostBlocksPerCluster - 1, 0) : UINT32_MAX;
+    config_.delayed_warp = delay.warp & config_.delayed_warp_bits;
+    config_.delayed_cluster = settings_.delayed_cluster;
     config_.delayed_turn = delay.occurrence;
     send(message::kDelayPlaced, nullptr);
   }
@@ -105,41 +114,66 @@ std::string Context::arm_module(const Kernel& kernel) {
   size_t size = 0;
   WARPLINT_REQUIRE(cuModuleGetGlobal, &address, &size, module, kConfigSymbol);
   WARPLINT_REQUIRE(cuMemcpyHtoDAsync, address, &config_, sizeof config_, arming_stream_);
+  const uint32_t index = indices_.try_emplace(kernel.symbol, indices_.size() % kMostKernels).first->second;
+  WARPLINT_REQUIRE(cuModuleGetGlobal, &address, &size, module, table_symbol(kernel.symbol).c_str());
+  WARPLINT_REQUIRE(cuMemcpyHtoDAsync, address, &index, sizeof index, arming_stream_);
   WARPLINT_REQUIRE(cuStreamSynchronize, arming_stream_);
-  return {};
+  send(message::kArmed, {kernel.symbol, index});
+  return true;
 }
 
-Context::Kernel Context::arm(CUfunction handle) {
+std::shared_ptr<Context::Kernel> Context::arm(CUfunction handle) {
   const std::scoped_lock lock(arming_);
-  if (const auto found = kernels_.find(handle); found != kernels_.end()) return found->second;
-  Kernel kernel{.function = handle, .symbol = "(unknown)"};
+  std::shared_ptr<Kernel>& kernel = kernels_[handle];
+  if (kernel) return kernel;
+  kernel = std::make_shared<Kernel>();
+  kernel->function = handle;
+  kernel->symbol = "(unknown)";
   try {
     CUmodule module = nullptr;
     if (WARPLINT_DRIVER(cuFuncGetModule)(&module, handle) != CUDA_SUCCESS) {
-      WARPLINT_REQUIRE(cuKernelGetFunction, &kernel.function, reinterpret_cast<CUkernel>(handle));
+      WARPLINT_REQUIRE(cuKernelGetFunction, &kernel->function, reinterpret_cast<CUkernel>(handle));
     }
     const char* symbol = nullptr;
-    WARPLINT_REQUIRE(cuFuncGetName, &symbol, kernel.function);
-    kernel.symbol = symbol;
-    kernel.obstacle = arm_module(kernel);
+    WARPLINT_REQUIRE(cuFuncGetName, &symbol, kernel->function);
+    kernel->symbol = symbol;
+    kernel->is_armed = arm_module(*kernel);
+    const std::string failure = kernel->is_armed ? "" : loader_.failure_of(symbol);
+    if (!failure.empty()) kernel->failure = "it could not be instrumented: " + failure;
   } catch (const InputError& error) {
-    kernel.obstacle = error.what();
+    kernel->failure = error.what();
   }
-  return kernels_[handle] = kernel;
+  return kernel;
 }
 
-void Context::await_room() const {
-  constexpr uint32_t kSamples = 64;
-  const auto is_crowded = [&] {
-    uint32_t busy = 0;
-    for (uint32_t i = 0; i < kChunks; i += kChunks / kSamples)
-      busy += read_fresh(host_->chunks[i].thread.bits) != 0 ? 1 : 0;
-    return busy > kSamples / 4;
-  };
-  const auto deadline = std::chrono::steady_clock::now() + kPatience;
-  while (is_open_ && is_crowded() && std::chrono::steady_clock::now() < deadline) {
-    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+void Context::note_launch(Kernel& kernel, std::optional<CUstream> stream) {
+  if (kernel.is_armed && kernel.was_launched) return;
+  const bool runs_now = stream && !is_capturing(*stream);
+  if (kernel.is_armed) {
+    if (runs_now && !kernel.was_launched.exchange(true)) send(message::kLaunched, kernel.symbol);
+    return;
   }
+  if (runs_now) unchecked_.add(kernel.symbol, *stream);
+  const bool is_first = !kernel.was_launched.exchange(true);
+  const std::scoped_lock lock(counting_);
+  if (!runs_now) has_unchecked_nodes_ = true;
+  if (!kernel.failure.empty()) {
+    if (is_first) send(message::kUnchecked, {kernel.symbol, kernel.failure});
+  } else if (is_first) {
+    send(message::kWithoutPtx, {kernel.symbol, 1});
+  } else {
+    ++launches_without_ptx_[kernel.symbol];
+  }
+}
+
+void Context::note_graph_launch(CUstream stream) {
+  if (has_unchecked_nodes_ && !is_capturing(stream)) unchecked_.add("(a kernel of a graph)", stream);
+}
+
+void Context::send_counts() {
+  const std::scoped_lock lock(counting_);
+  for (const auto& [symbol, count] : std::exchange(launches_without_ptx_, {}))
+    send(message::kWithoutPtx, {symbol, count});
 }
 
 void Context::forget_kernels() {
@@ -149,18 +183,19 @@ void Context::forget_kernels() {
 
 /// A copy engine does the work, so it goes ahead while every SM hangs.
 void Context::send_snapshot() {
-  CUresult result =
-      WARPLINT_DRIVER(cuMemcpyDtoHAsync)(&host_->snapshot, config_.device_state, sizeof(DeviceState), serving_stream_);
+  send_counts();
+  CUresult result = WARPLINT_DRIVER(cuMemcpyDtoHAsync)(
+      &host_->snapshot, config_.device_state + offsetof(DeviceMemory, state), sizeof(DeviceState), serving_stream_);
   if (result == CUDA_SUCCESS) result = WARPLINT_DRIVER(cuStreamSynchronize)(serving_stream_);
-  if (result == CUDA_SUCCESS) return send(message::kSnapshot, nullptr);
+  if (result == CUDA_SUCCESS) return send(message::kSnapshot, unchecked_.running());
   is_open_ = false;
   if (result != CUDA_ERROR_DEINITIALIZED) send(message::kDeviceFailure, error_text(result));
 }
 
 void Context::declare_hang() {
   host_->snapshot.has_hung = 1;
-  WARPLINT_DRIVER(cuMemcpyHtoDAsync)(config_.device_state + offsetof(DeviceState, has_hung), &host_->snapshot.has_hung,
-                                     sizeof(uint32_t), serving_stream_);
+  WARPLINT_DRIVER(cuMemcpyHtoDAsync)(config_.device_state + offsetof(DeviceMemory, state.has_hung),
+                                     &host_->snapshot.has_hung, sizeof(uint32_t), serving_stream_);
   WARPLINT_DRIVER(cuStreamSynchronize)(serving_stream_);
   std::this_thread::sleep_for(kTimeToAnswer);
 }
@@ -172,13 +207,14 @@ void Context::serve() {
   WARPLINT_DRIVER(cuCtxSetCurrent)(context_);
   while (const std::optional<char> order = receive_byte(socket_)) {
     const std::scoped_lock lock(serving_);
-    if (!is_open_) return;
+    if (!is_open_) break;
     if (order == command::kLastSnapshot) declare_hang();
     if (order == command::kSnapshot || order == command::kLastSnapshot) send_snapshot();
     if (order == command::kTrap && trap_ != nullptr) {
       WARPLINT_DRIVER(cuLaunchKernel)(trap_, 1, 1, 1, 1, 1, 1, 0, serving_stream_, nullptr, nullptr);
     }
   }
+  host_->is_abandoned = 1;
 }
 
 void Context::close(bool takes_snapshot) {
@@ -187,6 +223,7 @@ void Context::close(bool takes_snapshot) {
     send_snapshot();
     WARPLINT_DRIVER(cuCtxPopCurrent)(nullptr);
   }
+  send_counts();
   is_open_ = false;
   shutdown(socket_, SHUT_RDWR);
 }

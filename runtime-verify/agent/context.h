@@ -7,7 +7,8 @@
 #include <set>
 #include <string>
 
-#include "runtime-verify/cuda/driver.h"
+#include "runtime-verify/agent/loader.h"
+#include "runtime-verify/agent/unchecked_launches.h"
 #include "runtime-verify/protocol/messages.h"
 #include "runtime-verify/protocol/sites.h"
 
@@ -20,18 +21,21 @@ class Context {
   struct Kernel {
     CUfunction function = nullptr;
     std::string symbol;
-    std::string obstacle;  ///< Why it is not checked.
+    bool is_armed = false;
+    std::string failure;  ///< Why not, unless it just has no PTX.
+    std::atomic<bool> was_launched = false;
   };
 
   /// The context has to be current. If it cannot be set up, the supervisor is told why and nothing is armed.
-  Context(CUcontext context, AgentSettings settings);
+  Context(CUcontext context, AgentSettings settings, Loader& loader);
 
   /// Turns the kernel's hooks on. The runtime passes a CUkernel for a CUfunction.
-  Kernel arm(CUfunction handle);
+  std::shared_ptr<Kernel> arm(CUfunction handle);
   void forget_kernels();
 
-  /// Holds a launch back for a moment while the supervisor is behind with the traces.
-  void await_room() const;
+  /// For a launch that the driver has accepted, or without a stream for a node of a graph.
+  void note_launch(Kernel& kernel, std::optional<CUstream> stream);
+  void note_graph_launch(CUstream stream);
 
   void send(const char* kind, const nlohmann::json& content);
 
@@ -42,13 +46,15 @@ class Context {
   void connect();
   void allocate();
   std::optional<SiteTable> send_tables(CUmodule module, const std::string& function, std::set<std::string>& seen);
-  std::string arm_module(const Kernel& kernel);
+  bool arm_module(const Kernel& kernel);
+  void send_counts();
   void serve();
   void send_snapshot();
   void declare_hang();
 
   CUcontext context_;
   AgentSettings settings_;
+  Loader& loader_;
   int socket_ = -1;
   std::mutex sending_;
 
@@ -61,7 +67,13 @@ class Context {
   std::atomic<bool> is_open_ = false;
 
   std::mutex arming_;
-  std::map<CUfunction, Kernel> kernels_;
+  std::map<CUfunction, std::shared_ptr<Kernel>> kernels_;
+  std::map<std::string, uint32_t> indices_;  ///< In DeviceState::launches.
+
+  std::mutex counting_;
+  std::map<std::string, uint32_t> launches_without_ptx_;  ///< Those that the supervisor has yet to hear of.
+  std::atomic<bool> has_unchecked_nodes_ = false;
+  UncheckedLaunches unchecked_;
 };
 
 /// Set while the agent itself calls the driver, so that it does not see those calls.

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "analyzer/isa/tensor_map.h"
+
 namespace warplint::verify {
 namespace {
 
@@ -103,15 +105,17 @@ formats::Launch capture_launch(const LaunchRequest& request, const std::string& 
   return launch;
 }
 
-uint32_t box_size(CUtensorMapDataType type, std::span<const cuuint32_t> box, const cuuint32_t* element_strides) {
-  // In the order of CUtensorMapDataType.
+std::optional<TensorBox> box_of(CUtensorMapDataType type, std::span<const cuuint32_t> box,
+                                const cuuint32_t* element_strides, CUtensorMapSwizzle swizzle) {
+  // In the order of CUtensorMapDataType and of CUtensorMapSwizzle.
   static constexpr std::array<uint32_t, 13> kElementBytes{1, 2, 4, 4, 8, 8, 2, 4, 8, 2, 4, 4, 4};
-  uint32_t bytes = static_cast<size_t>(type) < kElementBytes.size() ? kElementBytes[type] : 0;
-  for (size_t axis = 0; axis < box.size(); ++axis) {
-    const uint32_t stride = axis == 0 ? 1 : std::max(element_strides[axis], 1U);  // The innermost one is ignored.
-    bytes *= (box[axis] + stride - 1) / stride;
-  }
-  return bytes;
+  static constexpr std::array<isa::Swizzle, 7> kSwizzles{{{16}, {32}, {64}, {128}, {128, 32}, {128, 32}, {128, 64}}};
+  if (static_cast<size_t>(type) >= kElementBytes.size() || static_cast<size_t>(swizzle) >= kSwizzles.size())
+    return std::nullopt;
+  return isa::box_of({.element_bits = 8 * kElementBytes[type],
+                      .box = {box.begin(), box.end()},
+                      .element_strides = {element_strides, element_strides + box.size()},
+                      .swizzle = kSwizzles[swizzle]});
 }
 
 }  // namespace warplint::verify

@@ -25,7 +25,8 @@ struct LaunchRequest {
 formats::Launch capture_launch(const LaunchRequest& request, const std::string& symbol,
                                const std::map<TensorMapWords, uint32_t>& box_bytes);
 
-/// 0 for a packed type, whose size in shared memory is not what it counts for.
-uint32_t box_size(CUtensorMapDataType type, std::span<const cuuint32_t> box, const cuuint32_t* element_strides);
+/// Nothing for a packed type.
+std::optional<TensorBox> box_of(CUtensorMapDataType type, std::span<const cuuint32_t> box,
+                                const cuuint32_t* element_strides, CUtensorMapSwizzle swizzle);
 
 }  // namespace warplint::verify

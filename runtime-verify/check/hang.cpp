@@ -9,7 +9,7 @@ namespace {
 using isa::SyncOp;
 using enum isa::SyncOp;
 
-bool spins(const Site& site) { return site.op == kMbarrierWait || site.kind == Site::Kind::kGlobalSpin; }
+bool spins(const Site& site) { return site.op == kMbarrierWait || site.polls; }
 
 /// The ISA calls the word opaque. This layout was measured on Hopper; each count runs up to zero.
 struct MbarrierWord {
@@ -37,7 +37,7 @@ uint32_t warp_of(const Waiter& waiter) { return waiter.status.thread.warp_in_clu
 void add_waiter(Hang& hang, const Waiter& waiter) {
   if (!hang.waiters.empty()) {
     Waiter& last = hang.waiters.back();
-    const bool is_alike = last.status.operand == waiter.status.operand || waiter.site->kind == Site::Kind::kGlobalSpin;
+    const bool is_alike = last.status.operand == waiter.status.operand || waiter.site->polls;
     if (warp_of(last) == warp_of(waiter) && last.site == waiter.site && is_alike) {
       last.lanes |= waiter.lanes;
       return;
@@ -51,7 +51,7 @@ bool is_self_contained(const Hang& hang) {
   if (std::ranges::any_of(hang.waiters, [](const Waiter& one) { return one.site->op == kSetRegisters; })) return true;
   std::set<uint32_t> waiting;
   for (const Waiter& waiter : hang.waiters) {
-    if (waiter.site->kind == Site::Kind::kGlobalSpin || waiter.site->op == kTmemAllocate) return false;
+    if (waiter.site->polls || waiter.site->op == kTmemAllocate) return false;
     waiting.insert(warp_of(waiter));
   }
   return waiting.size() == hang.live_lanes.size();
@@ -79,8 +79,8 @@ std::string awaited(const Waiter& waiter, const std::map<uint32_t, MbarrierHisto
                site.has(Site::kByParity) ? cat(" with parity ", waiter.status.detail % 2) : "", ": ",
                mbarrier_state(waiter, histories));
   }
-  if (site.kind == Site::Kind::kGlobalSpin) {
-    return cat("in a spin on ", site.has(Site::kMayBeRemote) ? "global" : "shared", " memory, and keeps reading ",
+  if (site.polls) {
+    return cat("in a spin on ", site.space == ptx::Space::kShared ? "shared" : "global", " memory, and keeps reading ",
                waiter.status.detail);
   }
   if (is_cta_barrier(site.op)) {
@@ -107,8 +107,7 @@ class Diagnosis {
         if (const std::string_view check = (this->*rule)(waiter); !check.empty()) return {&waiter, check};
       }
     }
-    const auto spin =
-        std::ranges::find(hang_.waiters, Site::Kind::kGlobalSpin, [](auto& one) { return one.site->kind; });
+    const auto spin = std::ranges::find_if(hang_.waiters, [](auto& one) { return one.site->polls; });
     const Waiter& waiter = spin != hang_.waiters.end() ? *spin : hang_.waiters.front();
     return {&waiter, waiter.site->op == kClusterWait ? "cluster-deadlock" : "barrier-deadlock"};
   }
@@ -184,7 +183,8 @@ class Diagnosis {
   bool precedes_copy(const Site& wait) const {
     for (SiteId id = wait.id + 1; const Site* const next = catalog_.site(id); ++id) {
       if (next->op == kBulkLoad || next->op == kCopy || next->has(Site::kExpectsBytes)) return true;
-      if (next->op != kMbarrierWait && !is_collective(next->op)) break;
+      const bool only_reads_global = next->kind == Site::Kind::kLoad && next->space != ptx::Space::kShared;
+      if (next->op != kMbarrierWait && !is_collective(next->op) && !only_reads_global) break;
     }
     return false;
   }
@@ -201,8 +201,7 @@ class Diagnosis {
   }
 
   std::string_view any_mbarrier(const Waiter& waiter) const {
-    const bool others_spin =
-        count_waiters([](auto& other) { return other.site->kind == Site::Kind::kGlobalSpin; }) != 0;
+    const bool others_spin = count_waiters([](auto& other) { return other.site->polls; }) != 0;
     return waiter.site->op == kMbarrierWait && !others_spin ? "mbarrier-deadlock" : "";
   }
 

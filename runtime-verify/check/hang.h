@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "runtime-verify/check/mbarriers.h"
+#include "runtime-verify/check/trace_checker.h"
 
 namespace warplint::verify {
 
@@ -39,6 +39,10 @@ class HangWatch {
 
   /// `now` is on any steady clock. Of several hangs, the first is the one most likely to be the cause.
   std::vector<Hang> update(std::span<const Status> statuses, Seconds now);
+  /// For when the checker itself has held the device up.
+  void restart() { progress_.clear(); }
+  /// Whether the last snapshot had any thread in it.
+  bool sees_threads() const { return !progress_.empty(); }
 
  private:
   struct Progress {

@@ -1,7 +1,5 @@
 #include "runtime-verify/check/meetings.h"
 
-#include <utility>
-
 namespace warplint::verify {
 namespace {
 
@@ -11,15 +9,15 @@ bool is_barrier(const Site& site) { return is_cta_barrier(site.op) || site.op ==
 
 }  // namespace
 
-Meetings::Meetings(Order& order, const Trace& trace) : order_(order), warps_(order.warps()) {
-  for (uint32_t index = 0; index < order.warps(); ++index) {
+Meetings::Meetings(const Trace& trace) : trace_(trace), words_(trace.shape), warps_(trace.warps.size()) {
+  for (uint32_t index = 0; index < warps_.size(); ++index) {
     Warp& warp = warps_[index];
-    const uint32_t lanes = trace.shape.threads() - (index % trace.shape.warps() * kWarpSize);
-    warp.live = lanes >= kWarpSize ? kAllLanes : lane_bit(lanes) - 1;
+    const std::vector<Event>& events = trace.warps[index].events;
+    warp.live = trace.lanes_of(index);
     LaneMask exits = 0;
     LaneMask met = 0;
-    for (size_t at = trace.warps[index].size(); at > 0 && met != warp.live; --at) {
-      const Event& event = trace.warps[index][at - 1];
+    for (size_t at = events.size(); at > 0 && met != warp.live; --at) {
+      const Event& event = events[at - 1];
       if (event.site == nullptr) exits |= event.lanes;
       if (event.site == nullptr || !(is_collective(event.site->op) || is_barrier(*event.site))) continue;
       for (const unsigned lane : Lanes(event.lanes & ~met)) warp.meets_until[lane] = at;
@@ -37,11 +35,6 @@ LaneMask Meetings::lanes_to_come(uint32_t warp, size_t index) const {
   return lanes & warps_[warp].live;
 }
 
-bool Meetings::is_blocked(uint32_t warp, const Event& next) const {
-  const bool awaits_cluster = next.site != nullptr && next.site->op == SyncOp::kClusterWait;
-  return warps_[warp].waits_at_barrier || (awaits_cluster && warps_[warp].cluster_arrivals > cluster_rounds_);
-}
-
 void Meetings::require_free(const Step& step, const Event& event) const {
   for (const Gathering& gathering : warps_[step.warp].gatherings) {
     const Site& site = *gathering.step.site;
@@ -50,11 +43,11 @@ void Meetings::require_free(const Step& step, const Event& event) const {
     // Lanes at a barrier and lanes in a collective that names them wait for each other.
     const bool waits_elsewhere =
         event.site != nullptr && (event.lanes & missing) != 0 &&
-        (is_barrier(site) ? is_collective(event.site->op) && (event.words[0] & gathering.lanes) != 0
+        (is_barrier(site) ? is_collective(event.site->op) && (operand(step, event) & gathering.lanes) != 0
                           : is_barrier(*event.site));
     if (!goes_on && !waits_elsewhere) continue;
     if (is_barrier(site) && goes_on) {
-      order_.fail(
+      words_.fail(
           gathering.step, "divergence-block",
           cat("executes ", site.name(), " in ", lanes_text(gathering.lanes), " but not in ", lanes_text(missing)));
     }
@@ -62,18 +55,18 @@ void Meetings::require_free(const Step& step, const Event& event) const {
     const Step& other = is_barrier(site) ? gathering.step : step;
     std::vector<Note> notes;
     if (waits_elsewhere) notes.push_back({other.site->place(), "the missing lanes wait here"});
-    order_.fail(
+    words_.fail(
         caller, "mask-lane-missing",
         cat("executes ", caller.site->name(), " without ", lanes_text(is_barrier(site) ? gathering.lanes : missing),
-            ", which the mask ", hex(is_barrier(site) ? event.words[0] : gathering.operand), " names"),
+            ", which the mask ", hex(is_barrier(site) ? operand(step, event) : gathering.operand), " names"),
         notes);
   }
 }
 
-void Meetings::collective(const Step& step, const Event& event, size_t index) {
-  const LaneMask mask = event.words[0];
+bool Meetings::collective(const Step& step, const Event& event, size_t index) {
+  const LaneMask mask = operand(step, event);
   if (const LaneMask outside = event.lanes & ~mask; outside != 0) {
-    order_.fail(step, "mask-caller-missing",
+    words_.fail(step, "mask-caller-missing",
                 cat("executes ", step.site->name(), " in ", lanes_text(outside), ", which the mask ", hex(mask),
                     " leaves out"));
   }
@@ -81,7 +74,7 @@ void Meetings::collective(const Step& step, const Event& event, size_t index) {
   for (auto gathering = gatherings.begin(); gathering != gatherings.end(); ++gathering) {
     if ((gathering->needed & event.lanes) == 0 || (mask & gathering->lanes) == 0) continue;
     if (gathering->operand != mask || gathering->step.site->op != step.site->op) {
-      order_.fail(
+      words_.fail(
           step, gathering->operand != mask ? "mask-mismatch" : "mask-lane-missing",
           cat("executes ", step.site->name(), " with the mask ", hex(mask), " in ", lanes_text(event.lanes),
               ", and others that it names are in another collective"),
@@ -89,91 +82,55 @@ void Meetings::collective(const Step& step, const Event& event, size_t index) {
                                                " in ", lanes_text(gathering->lanes))}});
     }
     gathering->lanes |= event.lanes;
-    if ((gathering->needed & ~gathering->lanes) == 0) gatherings.erase(gathering);
-    return;
+    if ((gathering->needed & ~gathering->lanes) != 0) return false;
+    gatherings.erase(gathering);
+    return true;
   }
-  if (event.lanes == mask) return;
+  if (event.lanes == mask) return true;
   const LaneMask needed = mask & lanes_to_come(step.warp, index);
-  if ((needed & ~event.lanes) != 0) gatherings.push_back({step, mask, event.lanes, needed});
+  if ((needed & ~event.lanes) == 0) return true;
+  gatherings.push_back({step, mask, event.lanes, needed});
+  return false;
 }
 
 void Meetings::barrier(const Step& step, const Event& event, size_t index) {
   std::vector<Gathering>& gatherings = warps_[step.warp].gatherings;
-  auto gathering = std::ranges::find_if(gatherings, [](const Gathering& one) { return is_barrier(*one.step.site); });
+  const uint32_t id = operand(step, event);
+  auto gathering = std::ranges::find_if(gatherings, is_at_barrier);
   if (gathering == gatherings.end()) {
-    gathering = gatherings.insert(gatherings.end(), {step, event.words[0], 0, lanes_to_come(step.warp, index)});
+    const LaneMask needed = event.lanes == live(step.warp) ? event.lanes : lanes_to_come(step.warp, index);
+    gathering = gatherings.insert(gatherings.end(), {step, id, 0, needed, &event});
   }
   const Site& first = *gathering->step.site;
   const bool must_be_one_instruction = first.has(Site::kAligned) || step.site->has(Site::kAligned);
-  if ((must_be_one_instruction && first.id != step.site->id) || gathering->operand != event.words[0]) {
-    order_.fail(gathering->step, "divergence-block",
+  if ((must_be_one_instruction && first.id != step.site->id) || gathering->operand != id) {
+    words_.fail(gathering->step, "divergence-block",
                 cat("executes ", first.name(), " in ", lanes_text(gathering->lanes),
                     ", while other lanes are at another barrier"),
                 {{step.site->place(), cat(step.site->name(), " in ", lanes_text(event.lanes))}});
   }
   gathering->lanes |= event.lanes;
-  if ((gathering->needed & ~gathering->lanes) != 0) return;
+}
+
+const Event* Meetings::take_barrier(uint32_t warp, const Event* next) {
+  std::vector<Gathering>& gatherings = warps_[warp].gatherings;
+  const auto gathering = std::ranges::find_if(gatherings, is_at_barrier);
+  if (gathering == gatherings.end() || (gathering->needed & ~gathering->lanes) != 0) return nullptr;
+  // What other lanes do on their way to the exit comes ahead of the barrier.
+  if (next != nullptr && (next->lanes & gathering->lanes) == 0) return nullptr;
+  const Event* const event = gathering->event;
   gatherings.erase(gathering);
-  if (step.site->op != SyncOp::kClusterArrive) return arrive(step, event.words[0], event.words[1]);
-  ++warps_[step.warp].cluster_arrivals;
-  cluster_arrived_.learn(order_.of(step.warp));
-  settle_cluster();
+  return event;
 }
 
-void Meetings::arrive(const Step& step, uint32_t id, uint32_t threads) {
-  const uint32_t rank = order_.rank_of(step.warp);
-  Barrier& barrier = barriers_[{rank, id}];
-  const auto count_of = [&](uint32_t given) { return given != 0 ? given : order_.shape().warps() * kWarpSize; };
-  if (!barrier.arrivals.empty() && count_of(barrier.threads) != count_of(threads)) {
-    order_.fail(step, "barrier-count",
-                cat("counts ", count_of(threads), " threads on barrier ", id, ", in a round that counts ",
-                    count_of(barrier.threads)),
-                order_.notes(barrier.arrivals, "is in that round"));
-  }
-  if (!order_.precedes(barrier.last_round, step.warp)) {
-    order_.fail(step, "barrier-count",
-                cat("arrives on barrier ", id, ", and could as well have counted towards the round before, of ",
-                    counted(barrier.last_round.size() * kWarpSize, "thread")),
-                order_.notes(barrier.last_round, "filled that round"));
-  }
-  barrier.threads = threads;
-  barrier.arrivals.push_back(step);
-  barrier.released.learn(order_.of(step.warp));
-  warps_[step.warp].waits_at_barrier = step.site->op != SyncOp::kBarrierArrive;
-  settle(rank, barrier);
-}
-
-void Meetings::settle(uint32_t rank, Barrier& barrier) {
-  if (barrier.arrivals.empty() || barrier.arrivals.size() * kWarpSize < barrier.threads) return;
-  const uint32_t warps = order_.shape().warps();
-  for (uint32_t warp = rank * warps; barrier.threads == 0 && warp < (rank + 1) * warps; ++warp) {
-    if (!has_exited(warp) && std::ranges::count(barrier.arrivals, warp, &Step::warp) == 0) return;
-  }
-  for (const Step& arrival : barrier.arrivals) {
-    if (arrival.site->op == SyncOp::kBarrierArrive) continue;
-    order_.of(arrival.warp).learn(barrier.released);
-    warps_[arrival.warp].waits_at_barrier = false;
-  }
-  barrier.last_round = std::exchange(barrier.arrivals, {});
-  barrier.released = {};
-}
-
-void Meetings::settle_cluster() {
-  const auto has_arrived = [&](const Warp& warp) { return warp.cluster_arrivals > cluster_rounds_; };
-  const auto is_missing = [&](const Warp& warp) { return warp.live != 0 && !has_arrived(warp); };
-  if (std::ranges::none_of(warps_, has_arrived) || std::ranges::any_of(warps_, is_missing)) return;
-  ++cluster_rounds_;
-  cluster_released_ = cluster_arrived_;
-}
-
-void Meetings::exit(uint32_t warp, LaneMask lanes) {
-  warps_[warp].live &= ~lanes;
-  if (!has_exited(warp)) return;
-  for (auto& [key, barrier] : barriers_) settle(key.first, barrier);
-  settle_cluster();
-}
+bool Meetings::is_at_barrier(const Gathering& gathering) { return is_barrier(*gathering.step.site); }
 
 Finding explain_lane_fault(const LaneFault& fault, const Site& site) {
+  if (fault.active == 0) {
+    return finding_at(site, "mask-undefined-value",
+                      cat("warp ", fault.thread.warp(), " stores a value that this ", site.name(),
+                          " has read from a lane that takes no part in it"));
+  }
   const std::string action =
       cat("warp ", fault.thread.warp(), " executes ", site.name(), " in ", lanes_text(fault.active));
   switch (isa::info(site.op).rendezvous) {

@@ -1,177 +1,215 @@
 #include "runtime-verify/check/trace_reader.h"
 
 #include <algorithm>
+#include <cstring>
+#include <ranges>
 #include <utility>
+
+#include <unistd.h>
 
 namespace warplint::verify {
 namespace {
 
-constexpr uint64_t kMostEvents = 4'000'000;
-/// The writes of different threads reach the host in any order, but well within this many polls.
-constexpr uint64_t kSettlingPolls = 2;
-constexpr uint64_t kPollsUntilAbandoned = 200;
-/// Only aligns the clocks of different SMs roughly; the checks rest on order, never on time.
-constexpr int64_t kCyclesPerMicrosecond = 1750;
-
-bool is_before(uint32_t ticket, uint32_t other) { return static_cast<int32_t>(ticket - other) < 0; }
+/// Its playback takes about four times as much.
+constexpr size_t kMostBytesOfCluster = size_t{1} << 28;
+constexpr uint32_t kUnitsPerPoll = kRingUnits / 16;
+constexpr uint32_t kPrefetchUnits = 128;
+constexpr uint32_t kWordsPerUnit = std::tuple_size_v<Unit>;
 
 }  // namespace
 
-bool TraceReader::Recording::is_finished() const {
-  return trace.kernel != 0 && exited_threads == uint64_t{trace.shape.threads()} * trace.shape.blocks();
+size_t memory_budget() {
+  constexpr size_t kShare = 8;
+  static const size_t kBytes = static_cast<size_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE) / kShare;
+  return kBytes;
 }
 
-/// Chunks are opened in the order of their tickets, and one poll late, by when all earlier ones are visible.
-void TraceReader::open_new_chunks() {
-  std::vector<uint32_t> due;
-  const std::optional<uint32_t> horizon = newest_ticket_;
-  for (uint32_t index = 0; index < kChunks; ++index) {
-    const Chunk& chunk = state_.chunks[index];
-    if (is_open_[index] || read_fresh(chunk.thread.bits) == 0) continue;
-    if (horizon && !is_before(*horizon, chunk.ticket)) due.push_back(index);
-    if (!newest_ticket_ || is_before(*newest_ticket_, chunk.ticket)) newest_ticket_ = chunk.ticket;
+const Site* TraceReader::site_of(SiteId id) {
+  const Site*& recent = recent_sites_[id % recent_sites_.size()];
+  if (recent != nullptr && recent->id == id) return recent;
+  if (catalog_.site(id) == nullptr) refresh_catalog_();
+  return recent = catalog_.site(id);
+}
+
+void TraceReader::start_warp(uint32_t log, const Site& entry, std::span<const uint32_t> operands) {
+  const SiteTable* const kernel = catalog_.table_of(entry.id);
+  const auto [place, is_new_launch] = launches_.try_emplace({entry.id, operands[kEntryGrid]});
+  Launch& launch = place->second;
+  if (is_new_launch) {
+    refresh_catalog_();  // For its tensor maps.
+    launch.number = ++launch_count_;
+    launch.clusters_to_come = operands[kEntryClusters];
+    launch.cancels_clusters = std::ranges::count(kernel->sites, isa::SyncOp::kTryCancel, &Site::op) != 0;
   }
-  std::ranges::sort(due, is_before, [&](uint32_t index) { return state_.chunks[index].ticket; });
-  for (const uint32_t index : due) open(index);
-}
-
-void TraceReader::open(uint32_t index) {
-  const Chunk& chunk = state_.chunks[index];
-  const Site* const first = catalog_.site(read_fresh(chunk.records[0].site));
-  const bool starts_warp = first != nullptr && first->kind == Site::Kind::kEntry;
-  std::shared_ptr<Recording>& recording = latest_[{chunk.grid, chunk.thread.cluster()}];
-  // Every launch of a graph has the same grid number, so a warp that starts again begins the next one.
-  if (!recording || (starts_warp && recording->started.contains(chunk.thread.warp_in_cluster()))) {
-    recording = recordings_.emplace_back(std::make_shared<Recording>());
-    recording->trace.grid = chunk.grid;
-    recording->may_have_gap = polls_since_drop_ <= kSettlingPolls;
+  const auto [slot, is_new_cluster] = launch.recordings.try_emplace(operands[kEntryCluster]);
+  Recording& recording = slot->second;
+  Trace& trace = recording.trace;
+  if (is_new_cluster) {
+    trace = {kernel, launch.number, operands[kEntryGrid], operands[kEntryCluster], {operands[kEntryShape]}};
+    trace.shared_end = operands[kEntrySharedEnd] & kSharedOffsetMask;
+    recording.launch = &launch;
+    recording.live_threads = trace.shape.blocks() * trace.shape.threads();
+    --launch.clusters_to_come;
   }
-  if (starts_warp) recording->started.insert(chunk.thread.warp_in_cluster());
-  ++recording->open_chunks;
-  recording->last_poll = polls_;
-  is_open_[index] = true;
-  open_.push_back({.index = index, .recording = recording, .time = int64_t{chunk.coarse_clock} << kChunkClockShift});
+  const Thread thread{operands[kEntryWarp] * kWarpSize};
+  const uint32_t warp = (thread.rank() * trace.shape.warps()) + thread.warp();
+  if (warp < trace.shape.blocks() * trace.shape.warps()) writers_[log] = {&recording, warp, trace.lanes_of(warp)};
 }
 
-void TraceReader::add(Recording& recording, Thread thread, const Event& event) const {
-  recording.last_poll = polls_;
-  if (event.site == nullptr) recording.exited_threads += lane_count(event.lanes);
-  if (event.site != nullptr && event.site->kind == Site::Kind::kEntry) {
-    recording.trace.kernel = event.site->id;
-    recording.trace.shape = {event.words[0]};
-    recording.trace.cluster = event.words[2];
-    recording.start_cycles.try_emplace(thread.rank(), event.time);
-    recording.start_nanoseconds.try_emplace(thread.rank(), event.words[1]);
-  } else if (!recording.trace.is_cut_short) {
-    recording.logs[thread.warp_in_cluster()].push_back(event);
-    ++recording.events;
+TraceReader::Writer* TraceReader::writer_of(uint32_t log) {
+  auto& [recent_log, recent] = recent_writers_[log % recent_writers_.size()];
+  if (recent_log == log) return recent;
+  const auto found = writers_.find(log);
+  if (found == writers_.end()) return nullptr;
+  recent_log = log;
+  return recent = &found->second;
+}
+
+RecordStream::Record* TraceReader::append(const Writer& writer, const Site* site, LaneMask lanes,
+                                          std::span<const uint32_t> words) {
+  Trace& trace = writer.recording->trace;
+  if (!trace.loss.empty()) return nullptr;
+  RecordStream::Record& added = trace.records.append(words);
+  added.site = site;
+  added.order = ticket_;
+  added.lanes = lanes;
+  added.warp = writer.warp;
+  open_bytes_ += added.bytes();
+  if (trace.records.bytes() > kMostBytesOfCluster || open_bytes_ > most_open_bytes_)
+    trace.loss = "its trace is too long to hold, and only the start of it was checked";
+  return &added;
+}
+
+/// Of a spin, the first write and the last read say all.
+void TraceReader::add(Writer& writer, const Site& site, LaneMask lanes, std::span<const uint32_t> words) {
+  RecordStream::Record* const last = writer.last;
+  if (site.polls && last != nullptr && last->site == &site && last->lanes == lanes &&
+      std::ranges::equal(last->words(), words)) {
+    if (site.kind == Site::Kind::kLoad) last->order = ticket_;
+    return;
+  }
+  writer.last = append(writer, &site, lanes, words);
+  writer.return_of_last = nullptr;
+}
+
+void TraceReader::add_return(Writer& writer, LaneMask lanes) {
+  if (writer.return_of_last != nullptr && writer.return_of_last->lanes == lanes) {
+    writer.return_of_last->order = ticket_;
+  } else {
+    writer.return_of_last = append(writer, nullptr, lanes);
+    if (writer.return_of_last != nullptr) writer.return_of_last->is_return = true;
   }
 }
 
-/// True once the chunk is at its end.
-bool TraceReader::read(OpenChunk& open) {
-  const Chunk& chunk = state_.chunks[open.index];
-  while (open.read < chunk.records.size()) {
-    const Record& record = chunk.records[open.read];
-    const SiteId id = read_fresh(record.site);
-    if (id == kRunning) return false;
-    if (id == kEndOfChunk) return true;
-    Event event{.site = catalog_.site(id), .lanes = record.words[0], .words = {record.words[2]}};
-    if (event.site == nullptr && id != kExited) {
-      open.recording->is_corrupt = true;
-      ++open.read;
-      continue;
+void TraceReader::exit(uint32_t log, Writer& writer, LaneMask lanes) {
+  Recording& recording = *writer.recording;
+  Trace& trace = recording.trace;
+  append(writer, nullptr, lanes);
+  recording.live_threads -= lane_count(lanes & writer.live);
+  writer.live &= ~lanes;
+  if (writer.live == 0) {
+    writers_.erase(log);
+    recent_writers_[log % recent_writers_.size()] = {};
+  }
+  if (recording.live_threads != 0) return;
+
+  Launch& launch = *recording.launch;
+  open_bytes_ -= trace.records.bytes();
+  trace.is_finished = trace.loss.empty();
+  // Where clusters are cancelled, their number is not known. Such a launch may be cut where none of them runs.
+  trace.ends_launch = launch.recordings.size() == 1 && (launch.clusters_to_come == 0 || launch.cancels_clusters);
+  const Trace& last = finished_.emplace_back(std::move(trace));
+  launch.recordings.erase(last.cluster);
+  if (last.ends_launch) launches_.erase({last.kernel->sites.front().id, last.grid});
+}
+
+uint32_t TraceReader::read(const uint32_t* record) {
+  const SiteId id = read_fresh(record[0]);
+  if (id == 0) return 0;
+  const uint32_t log = record[1];
+  const LaneMask lanes = record[2];
+  const Site* const site = id >= kFirstSite && log >= kFirstLog ? site_of(id) : nullptr;
+  const bool is_access = site != nullptr && site->is_access();
+
+  std::array<uint32_t, kMostOperands> operands;  // NOLINT(cppcoreguidelines-pro-type-member-init): read as far as set.
+  operands[0] = record[3];
+  std::span<const uint32_t> words;
+  uint32_t units = 1;
+  if (is_access) {
+    words = {record + kWordsPerUnit, size_t{lane_count(lanes)} * site->words_of_row()};
+    units += (words.size() + kWordsPerUnit - 1) / kWordsPerUnit;
+    for (size_t word = 1; word < words.size(); word += site->words_of_row()) {
+      if (read_fresh(words[word]) == 0) return 0;
     }
-    if (event.site != nullptr && event.site->operands > 1 && open.read + 1 < chunk.records.size()) {
-      const Record& more = chunk.records[open.read + 1];
-      if (read_fresh(more.site) == kRunning) return false;
-      std::ranges::copy(more.words, event.words.begin() + 1);
-      ++open.read;
+  } else if (site != nullptr) {
+    uint32_t count = 0;
+    for (const Site& one : std::span(site, site->followers + 1)) count += one.operands;
+    words = std::span(operands).first(count);
+    for (; units < units_of_operands(count); ++units) {
+      const uint32_t* const more = record + (size_t{units} * kWordsPerUnit);
+      if (read_fresh(*more) == 0) return 0;
+      std::copy_n(more + 1, kWordsPerUnit - 1, &operands[(3 * units) - 2]);
     }
-    ++open.read;
-    open.time += record.words[1] - static_cast<uint32_t>(open.time);
-    event.time = open.time;
-    add(*open.recording, chunk.thread, event);
-    if (id == kExited) return true;
   }
-  return true;
-}
 
-void TraceReader::release(const OpenChunk& open) {
-  Chunk& chunk = state_.chunks[open.index];
-  std::fill_n(chunk.records.begin(), std::min(open.read + 1, chunk.records.size()), Record{});
-  __atomic_store_n(&chunk.thread.bits, 0, __ATOMIC_RELEASE);
-  is_open_[open.index] = false;
-  --open.recording->open_chunks;
-}
-
-/// A thread whose log was dropped never reports its exit.
-bool TraceReader::is_abandoned(const Recording& recording) const {
-  return recording.may_have_gap && recording.open_chunks == 0 && polls_ - recording.last_poll > kPollsUntilAbandoned;
-}
-
-Trace TraceReader::assemble(Recording& recording) {
-  Trace trace = std::move(recording.trace);
-  trace.is_finished = recording.is_finished();
-  trace.warps.resize(size_t{trace.shape.blocks()} * trace.shape.warps());
-  for (auto& [warp, events] : recording.logs) {
-    const Thread thread{warp * kWarpSize};
-    if (thread.rank() >= trace.shape.blocks() || thread.warp() >= trace.shape.warps()) continue;
-    const auto lag =
-        static_cast<int32_t>(recording.start_nanoseconds[thread.rank()] - recording.start_nanoseconds.begin()->second);
-    const int64_t origin = recording.start_cycles[thread.rank()] - (lag * kCyclesPerMicrosecond / 1000);
-    for (Event& event : events) event.time -= origin;
-    // No thread reads the same clock twice, so ties are between lanes, and their order is free.
-    if (!std::ranges::is_sorted(events, {}, &Event::time)) std::ranges::sort(events, {}, &Event::time);
-    trace.warps[(thread.rank() * trace.shape.warps()) + thread.warp()] = std::move(events);
+  if (site != nullptr && site->kind == Site::Kind::kEntry) {
+    start_warp(log, *site, words);
+  } else if (Writer* const writer = writer_of(log); writer == nullptr) {
+    return units;
+  } else if (site != nullptr) {
+    add(*writer, *site, lanes, words);
+  } else if (id == kExited) {
+    exit(log, *writer, lanes);
+  } else if (id == kReturned) {
+    add_return(*writer, lanes);
+  } else if (id >= kFirstSite) {
+    writer->recording->trace.loss = "it calls a function whose table of sites is not known";
   }
-  return trace;
+  return units;
+}
+
+void TraceReader::skip(uint32_t units) {
+  Unit* const record = &state_.ring[ticket_ % kRingUnits];
+  *record = {};
+  if (units > 1) std::memset(record + 1, 0, (units - 1) * sizeof(Unit));
+  ticket_ += units;
+  __builtin_prefetch(&state_.ring[(ticket_ + kPrefetchUnits) % kRingUnits], 1);
 }
 
 std::vector<Trace> TraceReader::poll() {
-  ++polls_;
-  ++polls_since_drop_;
-  if (const uint32_t dropped = read_fresh(state_.last_dropped_ticket); dropped != last_dropped_ticket_) {
-    last_dropped_ticket_ = dropped;
-    polls_since_drop_ = 0;
-    for (const auto& recording : recordings_) recording->may_have_gap = true;
+  const uint64_t start = ticket_;
+  while (ticket_ - start < kUnitsPerPoll) {
+    const uint32_t units = read(state_.ring[ticket_ % kRingUnits].data());
+    if (units == 0) break;
+    skip(units);
   }
-  open_new_chunks();
-  open_.remove_if([&](OpenChunk& open) {
-    const bool has_ended = read(open);
-    if (has_ended) release(open);
-    return has_ended;
-  });
-
-  std::vector<Trace> traces;
-  recordings_.remove_if([&](const std::shared_ptr<Recording>& recording) {
-    recording->trace.is_cut_short |= recording->events > kMostEvents;
-    const bool has_settled = recording->is_finished() && polls_ - recording->last_poll >= kSettlingPolls;
-    if (!has_settled && !is_abandoned(*recording)) return false;
-    if (has_settled && !recording->is_corrupt) {
-      traces.push_back(assemble(*recording));
-    } else {
-      ++lost_traces_;
-    }
-    const auto latest =
-        latest_.find({recording->trace.grid, Thread{recording->trace.cluster << Thread::kClusterShift}.cluster()});
-    if (latest != latest_.end() && latest->second == recording) latest_.erase(latest);
-    return true;
-  });
-  return traces;
+  is_busy_ = ticket_ != start;
+  if (is_busy_)
+    __atomic_store_n(&state_.last_free_ticket, static_cast<uint32_t>(ticket_ + kUnitsAhead), __ATOMIC_RELEASE);
+  return std::exchange(finished_, {});
 }
 
 std::vector<Trace> TraceReader::drain() {
-  std::vector<Trace> traces;
-  for (uint64_t i = 0; i < kSettlingPolls + 2; ++i) std::ranges::move(poll(), std::back_inserter(traces));
-  for (const auto& recording : std::exchange(recordings_, {})) {
-    if (recording->may_have_gap || recording->is_corrupt || recording->trace.kernel == 0) {
-      ++lost_traces_;
+  // A trap leaves holes, where a warp has drawn a ticket and has not written its record.
+  for (const uint64_t end = ticket_ + kRingUnits; ticket_ < end;) {
+    const uint32_t* const record = state_.ring[ticket_ % kRingUnits].data();
+    if (const uint32_t units = read(record); units != 0) {
+      skip(units);
+    } else if (launches_.empty()) {
+      break;
     } else {
-      traces.push_back(assemble(*recording));
+      ++ticket_;
     }
   }
-  return traces;
+  for (auto& [key, launch] : std::exchange(launches_, {})) {
+    if (launch.recordings.empty()) finished_.push_back({catalog_.table_of(key.first), launch.number, key.second});
+    for (auto& [cluster, recording] : launch.recordings) finished_.push_back(std::move(recording.trace));
+    finished_.back().ends_launch = true;
+    finished_.back().loss = "a launch of it had not ended";
+  }
+  writers_.clear();
+  recent_writers_ = {};
+  return std::exchange(finished_, {});
 }
 
 }  // namespace warplint::verify

@@ -11,7 +11,11 @@
 
 // cuda.h maps names to versioned symbols, so the name has to be expanded before it is quoted.
 #define WARPLINT_QUOTED(symbol) #symbol
-#define WARPLINT_DRIVER(function) (::warplint::verify::driver_function<decltype(function)>(WARPLINT_QUOTED(function)))
+#define WARPLINT_DRIVER(function)                                                                                      \
+  ([] {                                                                                                                \
+    static auto* const kFunction = ::warplint::verify::driver_function<decltype(function)>(WARPLINT_QUOTED(function)); \
+    return kFunction;                                                                                                  \
+  }())
 #define WARPLINT_REQUIRE(function, ...) ::warplint::verify::require(WARPLINT_DRIVER(function)(__VA_ARGS__), #function)
 
 namespace warplint::verify {
@@ -34,5 +38,17 @@ inline std::string error_text(CUresult result) {
 inline void require(CUresult result, const char* function) {
   if (result != CUDA_SUCCESS) throw InputError(cat(function, " failed: ", error_text(result)));
 }
+
+/// Makes a context current while it lives.
+class CurrentContext {
+ public:
+  explicit CurrentContext(CUcontext context) { WARPLINT_REQUIRE(cuCtxPushCurrent, context); }
+  CurrentContext(const CurrentContext&) = delete;
+  CurrentContext& operator=(const CurrentContext&) = delete;
+  ~CurrentContext() { pop_(nullptr); }
+
+ private:
+  decltype(cuCtxPopCurrent)* pop_ = WARPLINT_DRIVER(cuCtxPopCurrent);
+};
 
 }  // namespace warplint::verify

@@ -14,6 +14,9 @@ using nlohmann::json;
 
 constexpr int kVersion = 1;
 constexpr int kMostNesting = 64;
+constexpr size_t kTensorMapBytes = 128;
+constexpr size_t kMostAxes = 5;
+constexpr double kLargestStride = 0x1p40;
 constexpr const char* kLaunchRecord = "warplint launch record";
 constexpr const char* kBundle = "warplint repro bundle";
 
@@ -25,6 +28,7 @@ bool fits(const json& number, const std::string& key) {
   const auto value = number.get<double>();
   if (value != std::trunc(value)) return false;
   if (key == "elements") return number.is_number_integer() || std::abs(value) < 0x1p63;
+  if (key == "strides") return value >= 0 && value < kLargestStride;
   return value >= 0 && value <= (key == "bytes" ? UINT8_MAX : UINT32_MAX);
 }
 
@@ -41,6 +45,25 @@ bool has_volume_up_to(const Dim3& dim, uint32_t most) {
   return std::ranges::max(dim) <= most && volume(dim) >= 1 && volume(dim) <= most;
 }
 
+void validate_references(const std::vector<Pointer>& pointers, const std::vector<TensorMap>& maps, size_t bytes,
+                         const char* holder) {
+  for (const Pointer& pointer : pointers) {
+    require(pointer.offset + sizeof(uint64_t) <= bytes, cat("a pointer lies outside its ", holder));
+    require(std::has_single_bit(pointer.element_size) && pointer.element_size <= sizeof(uint64_t),
+            "an element has 1, 2, 4 or 8 bytes");
+    validate_references(pointer.pointers, pointer.tensor_maps, pointer.elements.size() * pointer.element_size, "table");
+  }
+  for (const TensorMap& map : maps) {
+    const TensorMapEncoding& encoding = map.encoding;
+    const size_t rank = encoding.extents.size();
+    require(map.offset + (rank != 0 ? kTensorMapBytes : 1) <= bytes, cat("a tensor map lies outside its ", holder));
+    if (rank == 0) continue;
+    require(rank <= kMostAxes && encoding.strides.size() == rank - 1 && encoding.box.size() == rank &&
+                encoding.element_strides.size() == rank,
+            "the lists of a tensor map do not fit its rank, which is at most 5");
+  }
+}
+
 void validate(const Launch& launch) {
   require(has_volume_up_to(launch.block, kMostThreadsPerBlock), "a block has 1 to 1024 threads");
   require(has_volume_up_to(launch.cluster, kMostBlocksPerCluster), "a cluster has 1 to 16 blocks");
@@ -48,16 +71,8 @@ void validate(const Launch& launch) {
     require(launch.grid[axis] != 0 && launch.grid[axis] % launch.cluster[axis] == 0,
             "the grid must be a positive multiple of the cluster");
   }
-  for (const Parameter& parameter : launch.parameters) {
-    for (const Pointer& pointer : parameter.pointers) {
-      require(pointer.offset + sizeof(uint64_t) <= parameter.bytes.size(), "a pointer lies outside its parameter");
-      require(std::has_single_bit(pointer.element_size) && pointer.element_size <= sizeof(uint64_t),
-              "an element has 1, 2, 4 or 8 bytes");
-    }
-    for (const TensorMap& map : parameter.tensor_maps) {
-      require(map.offset < parameter.bytes.size(), "a tensor map lies outside its parameter");
-    }
-  }
+  for (const Parameter& parameter : launch.parameters)
+    validate_references(parameter.pointers, parameter.tensor_maps, parameter.bytes.size(), "parameter");
 }
 
 void validate(const std::vector<Launch>& launches) {

@@ -3,8 +3,6 @@
 #include <cstddef>
 #include <utility>
 
-#include "analyzer/model/hardware.h"
-
 namespace warplint::verify {
 
 using ptx::Operand;
@@ -12,7 +10,7 @@ using ptx::Operand;
 void HookWriter::open(const ptx::Instruction* instruction) {
   out_ << "{\n";
   line(".reg .pred %wl_runs, %wl_p, %wl_q, %wl_leads, %wl_logs, %wl_waits");
-  line(".reg .b32 %wl_w<4>, %wl_t<5>, %wl_lanes");
+  line(".reg .b32 %wl_w<6>, %wl_t<5>, %wl_lanes");
   line(".reg .b64 %wl_a, %wl_b");
   scope_ = instruction != nullptr ? instruction->scope : 0;
   if (instruction != nullptr && instruction->guard) {
@@ -48,19 +46,31 @@ unsigned HookWriter::register_bits(const std::string& name) const {
 void HookWriter::load_value(std::string_view to, const Operand& operand) {
   const auto number = static_cast<uint32_t>(operand.value);
   if (operand.kind != Operand::Kind::kName) return line("mov.b32 ", to, ", ", number);
-  const unsigned bits = register_bits(operand.name);
-  if (bits == 0 && !operand.name.starts_with('%')) {
-    line("mov.u64 %wl_b, ", operand.name);
-    line("cvt.u32.u64 ", to, ", %wl_b");
+  const std::string& name = operand.name;
+  const unsigned bits = register_bits(name);
+  if (bits == 8) {
+    line("cvt.u32.u8 ", to, ", ", name);
+  } else if (bits == 16) {
+    line("mov.b32 ", to, ", {", name, ", ", name, '}');
+    line("and.b32 ", to, ", ", to, ", 0xffff");
+  } else if (bits == 32 || (bits == 0 && name.starts_with('%'))) {
+    line("mov.b32 ", to, ", ", name);
   } else {
-    line(bits == 0 || bits == 32 ? "mov.b32 " : cat("cvt.u32.u", bits, ' '), to, ", ", operand.name);
+    load_pointer({.kind = operand.kind, .name = name});
+    line("cvt.u32.u64 ", to, ", %wl_b");
   }
   if (number != 0) line("add.u32 ", to, ", ", to, ", ", number);
 }
 
 void HookWriter::load_pointer(const Operand& operand) {
-  if (register_bits(operand.name) == 64) return line("add.s64 %wl_b, ", operand.name, ", ", operand.value);
-  line("mov.u64 %wl_b, 0");
+  if (operand.kind != Operand::Kind::kName) return line("mov.u64 %wl_b, ", operand.value);
+  const unsigned bits = register_bits(operand.name);
+  if (bits == 128) {
+    line("mov.b128 {%wl_b, %wl_a}, ", operand.name);
+  } else {
+    line(bits == 32 ? "cvt.u64.u32" : bits == 64 ? "mov.b64" : "mov.u64", " %wl_b, ", operand.name);
+  }
+  if (operand.value != 0) line("add.s64 %wl_b, %wl_b, ", operand.value);
 }
 
 void HookWriter::load_word(const std::string& to, const Word& word) {
@@ -72,16 +82,14 @@ void HookWriter::load_word(const std::string& to, const Word& word) {
       load_pointer(word.operand);
       line("cvta.to.shared", has_clusters() ? "::cluster" : "", ".u64 %wl_b, %wl_b");
       return line("cvt.u32.u64 ", to, ", %wl_b");
-    case Word::Kind::kDescriptors:
-      load_value(to, word.operand);
-      load_value("%wl_t0", word.second);
-      line("prmt.b32 ", to, ", ", to, ", %wl_t0, 0x5410");
-      return line("and.b32 ", to, ", ", to, ", ", kDescriptorAddressBits << 16 | kDescriptorAddressBits);
+    case Word::Kind::kUpperHalf:
+      load_pointer(word.operand);
+      return line("mov.b64 {%wl_t0, ", to, "}, %wl_b");
     case Word::Kind::kMapFingerprint:
       line("mov.b32 ", to, ", 0");
       if (register_bits(word.operand.name) != 64) return;
       load_pointer(word.operand);
-      line("setp.ne.and.u32 %wl_p, %wl_cursor, 0, %wl_runs");
+      line("setp.ne.and.u32 %wl_p, %wl_log, 0, %wl_runs");
       for (int i = 0; i < 4; ++i) line("mov.b32 %wl_t", i, ", 0");
       line("@%wl_p ld.u32 ", to, ", [%wl_b+", kMapFormatOffset, ']');
       line("@%wl_p ld.v4.u32 {%wl_t0, %wl_t1, %wl_t2, %wl_t3}, [%wl_b+", kMapBoxOffset, ']');

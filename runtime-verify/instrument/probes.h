@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "runtime-verify/instrument/words.h"
@@ -11,10 +12,16 @@ namespace warplint::verify {
 struct Plan {
   SiteTable table;
   std::vector<Probe> probes;
+  /// Those that follow a branch. They get a fence, since ptxas would add one by itself, and where it cannot tell that
+  /// the warp is whole, serialize every wgmma of the function.
+  std::set<size_t> unfenced_wgmmas;
 };
 
-/// True for the instructions that cannot time out.
-bool blocks(isa::SyncOp op, Depth depth);
+/// True for the instructions that wait for other warps, and cannot time out.
+bool blocks(isa::SyncOp op);
+
+/// Whether a site has hooks in a launch that is not traced.
+bool is_watched(const Site& site);
 
 /// The index of the instruction that a branch goes to.
 std::optional<size_t> branch_target(const ptx::Function& function, const ptx::Instruction& branch);

@@ -35,7 +35,7 @@ void publish_spin(HookWriter& out, const Site& site, std::string_view predicate)
 /// hang, after which the kernel is lost anyway.
 void reveal_mbarrier(HookWriter& out) {
   out.line("ld.const.u64 %wl_b, ", config(offsetof(Config, device_state)));
-  out.line("ld.volatile.global.u32 %wl_t0, [%wl_b+", offsetof(DeviceState, has_hung), ']');
+  out.line("ld.volatile.global.u32 %wl_t0, [%wl_b+", offsetof(DeviceMemory, state.has_hung), ']');
   out.line("setp.eq.u32 %wl_p, %wl_t0, 0");
   out.line("@%wl_p bra $wl_published");
   out.line("mbarrier.inval.shared.b64 [%wl_w0]");
@@ -56,9 +56,9 @@ void find_status(HookWriter& out) {
   out.line("setp.lt.and.u32 %wl_p, %wl_t1, ", kWarpSlots, ", %wl_p");
   out.line("mad.lo.u32 %wl_t0, %wl_t0, ", kWarpSlots, ", %wl_t1");
   out.line("mad.lo.u32 %wl_t0, %wl_t0, ", kWarpSize, ", %wl_t2");
-  out.line("mad.lo.u32 %wl_t0, %wl_t0, ", sizeof(Status), ", ", offsetof(DeviceState, statuses));
+  out.line("mad.lo.u32 %wl_t0, %wl_t0, ", sizeof(Status), ", ", offsetof(DeviceMemory, state.statuses));
   out.line("selp.u32 %wl_status, %wl_t0, 0, %wl_p");
-  out.line("mov.u32 %wl_cursor, 0");
+  out.line("mov.u32 %wl_log, 0");
   out.line("mov.u32 %wl_passed, 0");
   out.line("mov.u32 %wl_published_at, %clock");
 }
@@ -70,26 +70,35 @@ void start_thread(HookWriter& out) {
   out.line("mov.u32 %wl_t0, ", out.has_clusters() ? "%cluster_ctarank" : "0");
   out.line("mad.lo.u32 %wl_w3, %wl_t0, ", 1U << Thread::kRankShift, ", %wl_w3");
   linear_index(out, "%wl_w2", out.has_clusters() ? "clusterid" : "ctaid", out.has_clusters() ? "nclusterid" : "nctaid");
-  out.line("mad.lo.u32 %wl_w3, %wl_w2, ", 1U << Thread::kClusterShift, ", %wl_w3");
-  out.line("or.b32 %wl_w3, %wl_w3, ", Thread::kPresent);
   out.line("mov.u64 %wl_b, %gridid");
-  out.line("cvt.u32.u64 %wl_t0, %wl_b");
+  out.line("cvt.u32.u64 %wl_w1, %wl_b");
+  out.line("mov.u32 %wl_w4, %wl_t4");
   out.line("mov.u32 %wl_t1, %clock");
   out.point_at_status();
   out.line("@%wl_p st.volatile.global.v4.u32 ", status(offsetof(Status, kernel)), ", {", out.table().sites.front().id,
-           ", %wl_t0, %wl_w3, %wl_w2}");
+           ", %wl_w1, %wl_w3, %wl_w2}");
   out.line("@%wl_p st.volatile.global.v4.u32 ", status(offsetof(Status, mbarrier)), ", {0, 0, 0, %wl_w0}");
-  // Naming the table keeps the device linker from dropping it.
-  out.line("mov.u64 %wl_b, ", table_symbol(out.function().name));
-  out.line("cvt.u32.u64 %wl_t0, %wl_b");
-  out.line("@%wl_p st.volatile.global.v4.u32 [%wl_a], {", kRunning, ", %wl_t0, 0, %wl_t1}");
+  out.line("@%wl_p st.volatile.global.v4.u32 [%wl_a], {", kRunning, ", 0, 0, %wl_t1}");
+
+  out.line("or.b32 %wl_t0, %wl_w2, %wl_w3");
+  out.line("setp.eq.and.u32 %wl_q, %wl_t0, 0, %wl_p");
+  out.line("@%wl_q ld.global.u32 %wl_t0, [", table_symbol(out.function().name), ']');
+  out.line("mul.lo.u32 %wl_t0, %wl_t0, ", sizeof(uint32_t));
+  out.point_at("%wl_a", offsetof(Config, device_state), "%wl_t0");
+  out.line("@%wl_q red.global.add.u32 [%wl_a+", offsetof(DeviceMemory, state.launches), "], 1");
+}
+
+void keep_table(HookWriter& out) {
+  out.line("ld.const.u32 %wl_t0, ", config(offsetof(Config, never_set)));
+  out.line("setp.ne.u32 %wl_p, %wl_t0, 0");
+  out.line("@%wl_p ld.global.u32 %wl_passed, [", table_symbol(out.function().name), ']');
 }
 
 void pass_state(HookWriter& out, bool saves) {
   out.point_at_status();
   out.line("setp.ne.and.u32 %wl_p, %wl_status, 0, %wl_runs");
   for (const auto& [name, field] :
-       {std::pair("%wl_cursor", offsetof(Status, mbarrier)), std::pair("%wl_passed", offsetof(Status, waits_passed))}) {
+       {std::pair("%wl_log", offsetof(Status, mbarrier)), std::pair("%wl_passed", offsetof(Status, waits_passed))}) {
     if (saves) {
       out.line("@%wl_p st.volatile.global.u32 ", status(field), ", ", name);
     } else {
@@ -148,12 +157,7 @@ void after_try_wait(HookWriter& out, const Probe& probe) {
 }
 
 void after_spin(HookWriter& out, const Probe& probe) {
-  const unsigned bits = out.register_bits(probe.result);
-  if (bits == 32 || bits == 64) {
-    out.line(bits == 32 ? "mov.b32 %wl_w1, " : "mov.b64 {%wl_w1, %wl_t0}, ", probe.result);
-  } else {
-    out.line("mov.b32 %wl_w1, 0");
-  }
+  out.load_value("%wl_w1", probe.result_operand());
   out.line("setp.ne.and.u32 %wl_waits, %wl_status, 0, %wl_runs");
   publish_spin(out, probe.site, "%wl_waits");
 }

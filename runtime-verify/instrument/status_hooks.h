@@ -6,8 +6,10 @@
 namespace warplint::verify {
 
 void find_status(HookWriter& out);
-/// Leaves the Shape in %wl_w0, the cluster's index in %wl_w2, and the number of clusters in %wl_t4.
+/// Also counts the launch. Leaves each EntryOperand in its word, but with the Thread in place of the warp.
 void start_thread(HookWriter& out);
+/// Names the table of a function that is no kernel, so that the device linker does not drop it.
+void keep_table(HookWriter& out);
 /// Registers do not cross a call, so the Status carries them.
 void pass_state(HookWriter& out, bool saves);
 

@@ -38,12 +38,19 @@ Word shared_address(const Instruction& instruction, const Operand& address) {
           .operand = without_brackets(address)};
 }
 
+Site::Scope scope_of(const Instruction& instruction) {
+  if (instruction.has("cta")) return Site::Scope::kCta;
+  if (instruction.has("sys") || instruction.has("volatile")) return Site::Scope::kSystem;
+  return instruction.has("cluster") ? Site::Scope::kCluster : Site::Scope::kDevice;
+}
+
 class SyncRecorder {
  public:
   SyncRecorder(const Instruction& instruction, const isa::Description& description, Probe& probe)
       : instruction_(instruction), description_(description), probe_(probe), site_(probe.site), words_(probe.words) {}
 
   bool record() {
+    site_.shape = isa::shape_of(instruction_, description_).value_or(isa::Shape{});
     if (!is_collective(site_.op)) return record_barrier() || record_copy() || record_matrix_operation();
     if (has(Role::kMask)) words_ = {value(Role::kMask)};
     return has(Role::kMask);
@@ -61,15 +68,19 @@ class SyncRecorder {
 
   Word copy_size() const {
     if (!site_.has(Site::kThroughMap)) return value(Role::kBytes);
-    const bool moves_one_box = std::ranges::none_of(instruction_.qualifiers, [](const std::string& word) {
-      return word.starts_with("im2col") || word.starts_with("tile::");
-    });
-    return moves_one_box ? Word{Word::Kind::kMapFingerprint, value(Role::kSecondSource).operand} : constant(0);
+    return {Word::Kind::kMapFingerprint, value(Role::kSecondSource).operand};
   }
 
-  Word descriptors() const {
-    return {Word::Kind::kDescriptors, operand(Role::kSecondSource),
-            operand(site_.has(Site::kReadsSharedA) ? Role::kSource : Role::kSecondSource)};
+  /// A matrix descriptor takes two words. One that the instruction lacks is zero.
+  void add_descriptor(Role role) {
+    words_.push_back(value_or_zero(role));
+    words_.push_back({Word::Kind::kUpperHalf, words_.back().operand});
+  }
+
+  void record_rows(Site::Kind kind, uint32_t bytes, Role role) {
+    site_.kind = kind;
+    site_.amount = bytes;
+    words_ = {address(role)};
   }
 
   bool record_barrier() {
@@ -96,19 +107,30 @@ class SyncRecorder {
       case kSetRegisters:
         site_.amount = operand(Role::kCount).value;
         return true;
+      case kFence:
+        site_.scope = scope_of(instruction_);
+        return !site_.has(Site::kOrdersInitOnly);
+      case kProxyFence:
+        return !instruction_.has("global");
       default:
-        return site_.op == kClusterArrive || site_.op == kClusterWait || site_.op == kProxyFence;
+        return site_.op == kClusterArrive || site_.op == kClusterWait || site_.op == kGridWait;
     }
   }
 
   bool record_copy() {
     switch (site_.op) {
       case kCopy:
-        site_.amount = operand(Role::kBytes).value;
-        words_ = {address(Role::kDestination)};
+        record_rows(Site::Kind::kStore, operand(Role::kBytes).value, Role::kDestination);
+        probe_.values = {without_brackets(operand(Role::kData))};  // Copies from one place bring the same bytes.
+        return true;
+      case kFill:
+        words_ = {address(Role::kDestination), value(Role::kBytes)};
         return true;
       case kBulkLoad:
         words_ = {address(Role::kBarrier), address(Role::kDestination), copy_size(), value_or_zero(Role::kMask)};
+        // The source of a copy between blocks, or the halo of an image.
+        if (has(Role::kSource) || has(Role::kCount))
+          words_.push_back(has(Role::kSource) ? address(Role::kSource) : value(Role::kCount));
         return true;
       case kAsyncStore:
         words_ = {address(Role::kBarrier), address(Role::kDestination), constant(access_bytes(instruction_))};
@@ -131,14 +153,14 @@ class SyncRecorder {
   bool record_matrix_operation() {
     switch (site_.op) {
       case kLoadMatrix:
+        record_rows(Site::Kind::kLoad, kMatrixRowBytes, Role::kSource);
+        return true;
       case kStoreMatrix:
-        site_.kind = site_.op == kLoadMatrix ? Site::Kind::kLoad : Site::Kind::kStore;
-        site_.amount = kMatrixRowBytes;
-        site_.lanes = lanes_with_rows(description_.repeats);
-        words_ = {address(site_.op == kLoadMatrix ? Role::kSource : Role::kDestination)};
+        record_rows(Site::Kind::kStore, kMatrixRowBytes, Role::kDestination);
         return true;
       case kWgmma:
-        words_ = {descriptors()};
+        add_descriptor(Role::kSecondSource);
+        if (site_.has(Site::kReadsSharedA)) add_descriptor(Role::kSource);
         return true;
       case kWgmmaWait:
         site_.amount = operand(Role::kCount).value;
@@ -154,23 +176,27 @@ class SyncRecorder {
         words_ = {value(Role::kSource)};
         return true;
       case kTmemStore:
-      case kTmemCopy:
         words_ = {value(Role::kDestination)};
         return true;
+      case kTmemCopy:
+        words_ = {value(Role::kDestination)};
+        if (has(Role::kSource)) add_descriptor(Role::kSource);
+        return true;
       case kTmemMma:
-        words_ = {value(Role::kDestination), descriptors()};
+        words_ = {value(Role::kDestination), value(Role::kShape)};
+        add_descriptor(Role::kSecondSource);
+        if (site_.has(Site::kReadsSharedA)) add_descriptor(Role::kSource);
         return true;
       case kTmemCommit:
         words_ = {address(Role::kBarrier), value_or_zero(Role::kMask)};
         return true;
       case kWmmaLoad:
       case kWmmaStore:
-        // Only its lanes are checked.
-        site_.op = kWarpMma;
+        words_ = {address(site_.op == kWmmaLoad ? Role::kSource : Role::kDestination)};
+        if (has(Role::kStride)) words_.push_back(value(Role::kStride));
         return true;
       default:
-        return site_.op == kWarpMma || site_.op == kWgmmaFence || site_.op == kWgmmaCommit ||
-               site_.op == kTmemRelinquish;
+        return site_.op == kWarpMma || site_.op == kWgmmaCommit || site_.op == kTmemRelinquish;
     }
   }
 
@@ -195,17 +221,23 @@ bool record_sync(const Instruction& instruction, const isa::Description& descrip
 }
 
 void record_access(const Instruction& instruction, const isa::Access& access, Probe& probe) {
-  probe.site.kind = access.has_result ? Site::Kind::kLoad : Site::Kind::kStore;
-  probe.site.amount = access_bytes(instruction);
-  probe.site.lanes = kAllLanes;
-  probe.words = {shared_address(instruction, operand_at(instruction, access.address_operand()))};
-}
-
-void record_spin(const Instruction& instruction, const isa::Access& access, Probe& probe) {
-  probe.site.kind = Site::Kind::kGlobalSpin;
-  probe.site.traits = space_of(instruction) == ptx::Space::kShared ? 0U : Site::kMayBeRemote;
+  Site& site = probe.site;
+  site.kind = access.is_atomic ? Site::Kind::kAtomic : access.has_result ? Site::Kind::kLoad : Site::Kind::kStore;
+  site.amount = access_bytes(instruction);
+  site.scope = scope_of(instruction);
+  site.is_strong = access.is_strong;
+  site.is_volatile = instruction.has("volatile");
+  site.is_non_coherent = instruction.has("nc");
+  site.skips_cache = access.is_strong || instruction.has("cg") || instruction.has("cv");
+  if (instruction.has("acquire") || instruction.has("acq_rel")) site.traits |= Site::kAcquires;
+  if (instruction.has("release") || instruction.has("acq_rel")) site.traits |= Site::kReleases;
+  if (site.space == ptx::Space::kGeneric || instruction.has("shared::cluster")) site.traits |= Site::kMayBeRemote;
   probe.words = {{.operand = without_brackets(operand_at(instruction, access.address_operand()))}};
-  probe.result = instruction.operands.front().name;
+  if (site.kind == Site::Kind::kStore) {
+    const Operand& data = operand_at(instruction, 1);
+    probe.values = data.items.empty() ? std::vector{data} : data.items;
+  }
+  if (access.is_strong && access.has_result) probe.result = without_brackets(instruction.operands.front()).name;
 }
 
 }  // namespace warplint::verify

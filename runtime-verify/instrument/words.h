@@ -1,6 +1,7 @@
 // What the event of an instruction holds. runtime-verify/check reads the words in the order that they have here.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "analyzer/isa/accesses.h"
@@ -15,21 +16,32 @@ struct Word {
     kValue,           ///< A register, constant or shared address.
     kGenericAddress,  ///< Points into shared memory.
     kMapFingerprint,
-    kDescriptors,  ///< The start addresses of two matrix descriptors; `second` goes in the upper half.
+    kUpperHalf,  ///< Of a 64-bit operand.
   };
 
   Kind kind = Kind::kValue;
   ptx::Operand operand;
-  ptx::Operand second;
 };
 
 struct Probe {
   size_t instruction = 0;
   Site site;
-  std::vector<Word> words;
-  std::string result;  ///< The register with the outcome of a wait, or with what a spin has read.
-  bool must_not_branch = false;
-  bool is_generic_access = false;  ///< It may or may not touch shared memory.
+  std::vector<Word> words;           ///< An access has only its address.
+  std::vector<ptx::Operand> values;  ///< What a store writes, in equal parts.
+  std::string result;                ///< The register with the outcome of a wait, or with what a strong access reads.
+  uint32_t block = 0;                ///< Numbers the basic blocks of the function.
+  /// It stands among wgmma, where a hook would make ptxas add fences or serialize them. It is traced after the last.
+  bool is_deferred = false;
+  /// Of a wgmma or a commit that shares a record with its neighbours.
+  struct Run {
+    size_t first_instruction = 0;
+    uint32_t first_operand = 0;  ///< Of this probe.
+  };
+  std::optional<Run> run;
+
+  ptx::Operand result_operand() const {
+    return {.kind = result.empty() ? ptx::Operand::Kind::kInteger : ptx::Operand::Kind::kName, .name = result};
+  }
 };
 
 ptx::Space space_of(const ptx::Instruction& instruction);
@@ -39,6 +51,5 @@ ptx::Space space_of(const ptx::Instruction& instruction);
 /// False if the checker has no use for the operation.
 bool record_sync(const ptx::Instruction& instruction, const isa::Description& description, Probe& probe);
 void record_access(const ptx::Instruction& instruction, const isa::Access& access, Probe& probe);
-void record_spin(const ptx::Instruction& instruction, const isa::Access& access, Probe& probe);
 
 }  // namespace warplint::verify

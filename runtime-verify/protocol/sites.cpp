@@ -8,23 +8,64 @@
 #include "analyzer/model/text.h"
 #include "runtime-verify/formats/json.h"
 
+namespace warplint::isa {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MatrixRows, rows)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MmaFragments, a_registers)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WmmaTile, lines, line_elements, element_bits)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WgmmaShape, n, is_sparse, is_a_transposed, is_b_transposed)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TmemTransfer, lanes, columns)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TmemMmaForm, kind, ctas, scale_block, is_sparse, is_weight_stationary)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TmemCopyShape, rows, row_bytes)
+
+}  // namespace warplint::isa
+
+/// The index of the alternative, and its fields.
+template <>
+struct nlohmann::adl_serializer<warplint::isa::Shape> {
+  using Shape = warplint::isa::Shape;
+
+  static void to_json(json& out, const Shape& shape) {
+    std::visit(
+        [&]<typename Fields>(const Fields& fields) {
+          if constexpr (!std::is_empty_v<Fields>) out = json::array({shape.index(), fields});
+        },
+        shape);
+  }
+
+  template <size_t Index = 1>
+  static void from_json(const json& in, Shape& shape) {
+    if constexpr (Index < std::variant_size_v<Shape>) {
+      if (in.is_array() && in.at(0) == Index) shape = in.at(1).get<std::variant_alternative_t<Index, Shape>>();
+      from_json<Index + 1>(in, shape);
+    }
+  }
+};
+
 namespace warplint::verify {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Site, id, first_copy, kind, op, traits, operands, amount, lanes, chain, user_frame)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SiteTable, function, target, depth, sites, callees, unknown_opcode, uses_flags)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Site, id, first_copy, kind, op, traits, operands, followers, amount, shape, space,
+                                   scope, is_strong, is_volatile, skips_cache, is_non_coherent, polls, steers, chain,
+                                   user_frame)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SiteTable, function, target, depth, sites, callees, unknown_opcode)
 
 namespace {
 
 using nlohmann::json;
 
 /// Covers the table and the device layout. Operations are stored by number, so a new one changes it too.
-constexpr int kVersion = 100 + static_cast<int>(isa::SyncOp::kGridLaunch);
+constexpr int kVersion = 200 + isa::kSyncOpCount;
 
 }  // namespace
 
+bool Site::is_on(const SourcePlace& line) const {
+  return std::ranges::any_of(chain, [&](const SourcePlace& frame) { return is_same_line(frame, line); });
+}
+
 std::string Site::name() const {
   if (op != isa::SyncOp::kNone) return std::string(isa::info(op).name);
-  return kind == Kind::kStore ? "store" : "load";
+  if (kind == Kind::kTrap) return "trap";
+  return kind == Kind::kAtomic ? "atomic" : kind == Kind::kStore ? "store" : "load";
 }
 
 std::string table_symbol(std::string_view function) { return cat("__warplint_sites_", function); }
@@ -64,8 +105,7 @@ SiteId find_site(const SiteTable& table, const formats::Delay& delay) {
   SiteId best = 0;
   long most_frames = 0;
   for (const Site& site : table.sites) {
-    const bool is_access = site.kind == Site::Kind::kLoad || site.kind == Site::Kind::kStore;
-    if (delay.operation.empty() ? !is_access : site.name() != delay.operation) continue;
+    if (delay.operation.empty() ? !site.is_access() : site.name() != delay.operation) continue;
     const auto differ =
         std::mismatch(site.chain.rbegin(), site.chain.rend(), delay.chain.rbegin(), delay.chain.rend(), is_same_line);
     const long frames = differ.first - site.chain.rbegin();

@@ -18,10 +18,10 @@ Options:
   -o FILE                 write the report here
   --timeout=SECONDS       until a cluster whose warps all wait for each other is a hang (2)
   --spin-timeout=SECONDS  the same, where it may wait for something else (30; 5 in a replay)
-  --trace=N               trace the first N clusters of each launch, besides the last (1)
-  --jitter=SEED           delay warps at random; the seed is from 1
+  --launches=new|all      check a launch only if its kernel, shape or arguments are new (default), or every one
+  --jitter=SEED           delay warps at random, in every launch; the seed is from 1
   --record=FILE           write a launch record, for warplint --launch-record
-  --jit                   instrument what Triton, PyTorch extensions and the like compile as they run
+  --jit                   have Triton, PyTorch extensions and the like compile with hooks and source lines
 
 Exit status: 0 no finding; 1 a finding; 2 bad usage, or no GPU; 3 not everything could be checked.
 )";
@@ -55,7 +55,10 @@ void apply_option(const std::string& word, Invocation& invocation) {
     run.timeouts.spin = Seconds(positive<double>(option, value));
     invocation.has_spin_timeout = true;
   } else if (option == "--trace") {
-    run.agent.leading_clusters = positive<uint32_t>(option, value);
+    positive<uint32_t>(option, value);  // Every cluster is traced, and so are the first N.
+  } else if (option == "--launches") {
+    if (value != "new" && value != "all") throw InputError(cat("--launches is '", value, "', but must be new or all"));
+    run.agent.checks_repeats = value == "all";
   } else if (option == "--jitter") {
     run.agent.jitter = positive<uint32_t>(option, value);
   } else if (option == "--record" && !value.empty()) {

@@ -1,20 +1,18 @@
-#include <cstring>
+#include <algorithm>
 
 #include "analyzer/ptx/parser.h"
 #include "runtime-verify/cuda/driver.h"
-#include "runtime-verify/instrument/instrument.h"
+#include "runtime-verify/runner/bundle_memory.h"
 #include "runtime-verify/runner/replay.h"
 
 namespace warplint::verify {
 namespace {
 
-constexpr size_t kTableBytes = 64 << 20;
-constexpr uint64_t kRisingPeriod = 1 << 16;
-
 /// Needs nothing of the host, so it also ends a kernel that outlives the supervisor.
 constexpr const char* kBackstop = R"(.version 7.0
 .target sm_75
 .address_size 64
+// Naming __warplint_config keeps the agent from adding hooks.
 .visible .entry backstop(.param .u64 state, .param .u64 nanoseconds) {
   .reg .b64 %state, %end, %now;
   .reg .b32 %seen;
@@ -48,30 +46,6 @@ CUfunction load(const std::string& ptx, const std::string& symbol, const std::st
     throw InputError(cat("the bundle's PTX has no kernel ", symbol));
   }
   return function;
-}
-
-uint64_t element(const formats::Pointer& pointer, uint64_t index) {
-  if (index < pointer.elements.size()) return pointer.elements[index];
-  switch (pointer.fill.shape) {
-    case TableFill::Shape::kScattered:
-      return (index * kHashFactor >> 16) % (uint64_t{pointer.fill.amount} + 1);
-    case TableFill::Shape::kRising:
-      return index % kRisingPeriod * pointer.fill.amount;
-    default:
-      return static_cast<int32_t>(pointer.fill.amount);
-  }
-}
-
-CUdeviceptr build_table(const formats::Pointer& pointer) {
-  std::vector<uint8_t> bytes(kTableBytes + sizeof(uint64_t));
-  for (uint64_t index = 0; index < kTableBytes / pointer.element_size; ++index) {
-    const uint64_t value = element(pointer, index);
-    std::memcpy(&bytes[index * pointer.element_size], &value, sizeof value);  // The next one overwrites the excess.
-  }
-  CUdeviceptr table = 0;
-  WARPLINT_REQUIRE(cuMemAlloc, &table, kTableBytes);
-  WARPLINT_REQUIRE(cuMemcpyHtoD, table, bytes.data(), kTableBytes);
-  return table;
 }
 
 /// The driver reads as many bytes as the kernel declares, whatever it is given.
@@ -125,24 +99,18 @@ volatile uint32_t* start_backstop(Seconds limit) {
 
 void launch_bundle(const formats::Bundle& bundle, Seconds limit) {
   const ptx::Module module = ptx::parse(bundle.ptx, "the bundle");
-  formats::Launch launch = bundle.launch;
+  const formats::Launch& launch = bundle.launch;
   require_matching_parameters(module, launch);
   setenv("CUDA_MODULE_LOADING", "EAGER", 1);  // A late load would wait for the backstop to end.
   describe_gpu();
   CUcontext context = nullptr;
   WARPLINT_REQUIRE(cuDevicePrimaryCtxRetain, &context, 0);
   WARPLINT_REQUIRE(cuCtxSetCurrent, context);
-  CUfunction kernel = load(instrument(bundle.ptx, "the bundle", Depth::kCheck), launch.symbol, bundle.target);
+  CUfunction kernel = load(bundle.ptx, launch.symbol, bundle.target);
 
-  std::vector<void*> arguments;
-  for (formats::Parameter& parameter : launch.parameters) {
-    for (const formats::Pointer& pointer : parameter.pointers) {
-      const CUdeviceptr table = build_table(pointer);
-      std::memcpy(&parameter.bytes[pointer.offset], &table, sizeof table);
-    }
-    arguments.push_back(parameter.bytes.data());
-  }
-  WARPLINT_REQUIRE(cuCtxSynchronize);
+  std::vector<std::vector<uint8_t>> parameters = build_parameters(launch);
+  std::vector<void*> arguments(parameters.size());
+  std::ranges::transform(parameters, arguments.begin(), [](std::vector<uint8_t>& bytes) { return bytes.data(); });
 
   std::vector<CUlaunchAttribute> attributes;
   if (volume(launch.cluster) > 1) {

@@ -1,7 +1,9 @@
 #include "runtime-verify/runner/ledger.h"
 
+#include <cmath>
 #include <cstdlib>
 #include <memory>
+#include <ranges>
 
 #include <cxxabi.h>
 
@@ -26,16 +28,6 @@ std::string readable_name(const std::string& symbol) {
   return name.starts_with("::") ? name.substr(2) : name;
 }
 
-void Ledger::add_unchecked_launch(const std::string& symbol, const std::string& reason) {
-  ++kernels_[symbol].unchecked_launches;
-  kernels_[symbol].why_unchecked = reason;
-}
-
-void Ledger::add_losses(uint64_t logs, uint64_t traces) {
-  lost_logs_ += logs;
-  lost_traces_ += traces;
-}
-
 /// One cause gives one finding, however many launches meet it.
 size_t Ledger::add_finding(Finding finding, const std::string& symbol) {
   const auto is_same = [&](const Finding& known) {
@@ -53,47 +45,58 @@ size_t Ledger::add_finding(Finding finding, const std::string& symbol) {
 }
 
 void Ledger::add_lane_fault(const LaneFault& fault, const Site& site) {
-  add_finding(explain_lane_fault(fault, site), catalog.table_of(site.id)->function);
+  const std::string& symbol = catalog.table_of(site.id)->function;
+  if (site.kind != Site::Kind::kTrap) {
+    add_finding(explain_lane_fault(fault, site), symbol);
+    return;
+  }
+  trap_ = &site;
+  // A trap is the program's own verdict, unless the analyzer has foreseen it.
+  const std::optional<Suspicion>& suspicion = catalog.suspicion;
+  if (suspicion && (suspicion->check == "barrier-grid-launch" || site.is_on(suspicion->place)))
+    add_finding(finding_at(site, suspicion->check, "the kernel traps"), symbol);
 }
 
-TraceVerdict Ledger::judge(const Trace& trace) {
-  TraceVerdict verdict = check_trace(trace, catalog);
-  const std::string& symbol = catalog.table_of(trace.kernel)->function;
-  Kernel& kernel = kernels_[symbol];
-  ++kernel.traces;
+void Ledger::add_outcome(Examiner::Outcome outcome) {
+  TraceVerdict& verdict = outcome.verdict;
+  Kernel& kernel = kernels_[outcome.kernel->function];
+  ++kernel.checked_launches;
+  kernel.checked_blocks += outcome.blocks;
   kernel.assumptions.merge(verdict.assumptions);
   kernel.reached.merge(verdict.reached);
   if (!verdict.obstacle.empty()) kernel.obstacle = verdict.obstacle;
   // Another schedule often shows the same cause in another place.
-  if (verdict.finding && kernel.findings.empty()) add_finding(*verdict.finding, symbol);
-  return verdict;
+  if (verdict.finding && kernel.findings.empty()) add_finding(*verdict.finding, outcome.kernel->function);
 }
 
-void Ledger::add_hang(const std::vector<Hang>& hangs, const std::vector<Trace>& unfinished) {
-  const Hang* chosen = &hangs.front();
-  std::map<uint32_t, MbarrierHistory> histories;
-  for (const Trace& trace : unfinished) {
-    TraceVerdict verdict = judge(trace);
-    const auto is_traced = [&](const Hang& hang) {
-      return hang.any_thread.grid == trace.grid && hang.any_thread.cluster == trace.cluster;
-    };
-    const auto hang = std::ranges::find_if(hangs, is_traced);
-    if (hang == hangs.end() || trace.grid != hangs.front().any_thread.grid || !histories.empty()) continue;
-    chosen = &*hang;
-    histories = std::move(verdict.mbarriers);
-  }
-  const SiteTable* const table = catalog.table_of(chosen->any_thread.kernel);
+void Ledger::add_hang(const Hang& hang, const std::map<uint32_t, MbarrierHistory>& histories) {
+  const SiteTable* const table = catalog.table_of(hang.any_thread.kernel);
   const std::string symbol = table != nullptr ? table->function : "(unknown)";
   const std::vector<size_t>& causes = kernels_[symbol].findings;
   if (causes.empty()) {
-    add_finding(explain_hang(*chosen, catalog, histories), symbol);
+    add_finding(explain_hang(hang, catalog, histories), symbol);
   } else {
-    std::ranges::move(describe_hang(*chosen, histories), std::back_inserter(findings_[causes.front()].notes));
+    std::ranges::move(describe_hang(hang, histories), std::back_inserter(findings_[causes.front()].notes));
   }
 }
 
+void Ledger::add_hang_without_hooks(const std::multimap<Seconds, std::string>& stalled) {
+  // Those that were there before it are more likely to be meant to stay, as servers and watchdogs are.
+  const auto& [duration, symbol] = *stalled.begin();
+  std::vector<Note> notes{{{}, "if it is only slow, raise --spin-timeout"}};
+  for (const auto& [age, other] : stalled | std::views::drop(1))
+    notes.push_back({{}, cat('\'', readable_name(other), "' was still running too, in another stream")});
+  add_finding({.check = "barrier-deadlock",
+               .level = Level::kError,
+               .message = cat('\'', readable_name(symbol), "' had not ended after ", std::lround(duration.count()),
+                              " s, and was stopped; it has no hooks, so what it waits for is not known"),
+               .notes = notes},
+              symbol);
+}
+
 bool Ledger::has_checked_a_launch() const {
-  return std::ranges::any_of(kernels_, [](const auto& entry) { return entry.second.launches != 0; });
+  return std::ranges::any_of(
+      kernels_, [](const auto& entry) { return entry.second.launches + entry.second.checked_launches != 0; });
 }
 
 const SiteTable* Ledger::table_named(const std::string& symbol) const {
@@ -103,13 +106,53 @@ const SiteTable* Ledger::table_named(const std::string& symbol) const {
   return nullptr;
 }
 
-/// Why a kernel that ran with its hooks on cannot be called clean.
+std::string Ledger::unknown_opcode(const SiteTable& table, std::set<const SiteTable*>& seen) const {
+  std::string opcode = table.unknown_opcode;
+  for (const std::string& name : seen.insert(&table).second ? table.callees : std::vector<std::string>()) {
+    const SiteTable* const callee = table_named(name);
+    if (opcode.empty() && callee != nullptr) opcode = unknown_opcode(*callee, seen);
+  }
+  return opcode;
+}
+
+/// Why a kernel that has hooks, or should have had them, cannot be called clean.
 std::string Ledger::gap(const std::string& symbol, const Kernel& kernel) const {
   const SiteTable* const table = table_named(symbol);
-  if (kernel.launches == 0 || table == nullptr) return {};
-  if (!kernel.obstacle.empty()) return kernel.obstacle;
+  if (table == nullptr || kernel.launches + kernel.checked_launches == 0) return kernel.obstacle;
+  if (trap_ != nullptr && findings_.empty()) {
+    const SourcePlace place = trap_->chain.empty() ? SourcePlace{} : trap_->chain.back();
+    return cat("the device failed: '", readable_name(catalog.table_of(trap_->id)->function), "' traps",
+               place.known() ? cat(" at ", place.file, ':', place.line) : "");
+  }
   if (!device_failure_.empty() && findings_.empty()) return "the device failed: " + device_failure_;
-  return table->depth == Depth::kCheck && kernel.traces == 0 ? "no trace of it came back" : "";
+  if (!kernel.obstacle.empty() || table->depth == Depth::kWatch) return kernel.obstacle;
+  std::set<const SiteTable*> seen;
+  if (const std::string opcode = unknown_opcode(*table, seen); !opcode.empty())
+    return cat("'", opcode, "' is unknown and may synchronize");
+  return kernel.checked_launches == 0 ? "no trace of it came back" : "";
+}
+
+std::string Ledger::coverage(const Kernel& kernel) {
+  std::set<std::string> kinds;
+  for (const Site* const site : kernel.reached) {
+    if (site->op == isa::SyncOp::kCopy || site->op == isa::SyncOp::kBulkLoad || site->op == isa::SyncOp::kBulkStore) {
+      kinds.insert("copies");
+    } else if (is_async_mma(site->op)) {
+      kinds.insert("matrix operands");
+    } else if (site->kind == Site::Kind::kAtomic) {
+      kinds.insert("atomics");
+    } else if (site->is_access()) {
+      kinds.insert(cat(site->space == ptx::Space::kShared   ? "shared"
+                       : site->space == ptx::Space::kGlobal ? "global"
+                                                            : "generic",
+                       site->writes() ? " stores" : " loads"));
+    }
+  }
+  const uint64_t launches = std::max(kernel.launches, kernel.checked_launches);
+  return cat("checked ", kernel.checked_launches, " of ", launches, launches == 1 ? " launch" : " launches",
+             " in full (", counted(kernel.checked_blocks, "block"), kinds.empty() ? "" : "; ",
+             listed({kinds.begin(), kinds.end()}), ')',
+             launches > kernel.checked_launches ? "; the rest repeat those, and were watched for hangs" : "");
 }
 
 bool Ledger::has_gaps() const {
@@ -118,25 +161,24 @@ bool Ledger::has_gaps() const {
 
 KernelSummary Ledger::summarize(const std::string& symbol, const Kernel& kernel) const {
   KernelSummary summary{.name = readable_name(symbol), .symbol = symbol, .target = "unknown target"};
-  summary.scenarios = kernel.launches;
+  summary.scenarios = std::max(kernel.launches, kernel.checked_launches);
+  if (kernel.checked_launches != 0) summary.coverage = coverage(kernel);
   for (const std::string& text : kernel.assumptions) summary.unchecked.record(Approximation::kTrace, text);
   if (const SiteTable* const table = table_named(symbol)) {
     summary.target = table->target;
     summary.place = table->sites.front().place();
+    std::set<SiteId> reached;
+    for (const Site* const site : kernel.reached) reached.insert(site->first_copy);
     for (const Site& site : table->sites) {
-      if (site.id != site.first_copy || site.op == isa::SyncOp::kNone) continue;
-      // These two are checked in place, and leave no event.
-      if (site.op == isa::SyncOp::kWarpMma || site.op == isa::SyncOp::kWgmmaFence) continue;
+      // A collective of the whole warp leaves no event.
+      const bool may_be_unseen = is_collective(site.op) && site.op != isa::SyncOp::kWarpSync;
+      if (site.id != site.first_copy || site.op == isa::SyncOp::kNone || (may_be_unseen && !reached.contains(site.id)))
+        continue;
       ++summary.sites_total;
-      summary.sites_reached += kernel.reached.contains(site.id) ? 1 : 0;
+      summary.sites_reached += reached.contains(site.id) ? 1 : 0;
     }
     if (table->depth == Depth::kWatch)
       summary.unchecked.record(Approximation::kTrace, "only hangs matter, as the level is watch");
-    if (lost_logs_ + lost_traces_ != 0 && table->depth == Depth::kCheck) {
-      summary.unchecked.record(Approximation::kTrace,
-                               cat("no fault is in what the full buffer dropped: ", counted(lost_logs_, "thread log"),
-                                   ", which spoilt at least ", counted(lost_traces_, "trace")));
-    }
   }
   if (!kernel.findings.empty()) {
     summary.verdict = Verdict::kFindings;
@@ -144,10 +186,10 @@ KernelSummary Ledger::summarize(const std::string& symbol, const Kernel& kernel)
   }
   if (const std::string reason = gap(symbol, kernel); !reason.empty())
     summary.add_gap(Approximation::kNotAnalyzed, reason);
-  if (summary.reason.empty() && kernel.unchecked_launches != 0) {
+  if (summary.reason.empty() && kernel.launches_without_ptx != 0) {
     summary.add_gap(Approximation::kNotAnalyzed,
-                    cat(kernel.unchecked_launches, kernel.unchecked_launches == 1 ? " launch" : " launches",
-                        " went unchecked: ", kernel.why_unchecked));
+                    cat(kernel.launches_without_ptx, kernel.launches_without_ptx == 1 ? " launch" : " launches",
+                        " went unchecked: it is not instrumented, and has no PTX for this GPU"));
   }
   summary.verdict = summary.reason.empty() ? Verdict::kClean : Verdict::kIncomplete;
   return summary;

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "analyzer/model/report.h"
+#include "runtime-verify/check/examiner.h"
 #include "runtime-verify/check/hang.h"
-#include "runtime-verify/check/trace_checker.h"
 
 namespace warplint::verify {
 
@@ -16,17 +16,22 @@ class Ledger {
  public:
   Catalog catalog;
 
-  void add_launch(const std::string& symbol) { ++kernels_[symbol].launches; }
-  void add_unchecked_launch(const std::string& symbol, const std::string& reason);
+  /// Of a kernel whose hooks are on, whether they trace the launch or only watch it.
+  void add_launches(const std::string& symbol, uint64_t count) { kernels_[symbol].launches += count; }
+  void add_launches_without_ptx(const std::string& symbol, uint64_t count) {
+    kernels_[symbol].launches_without_ptx += count;
+  }
+  void add_obstacle(const std::string& symbol, const std::string& reason) { kernels_[symbol].obstacle = reason; }
   void add_failure(const std::string& reason) { failures_.insert(reason); }
   void add_device_failure(const std::string& error) { device_failure_ = error; }
-  void add_losses(uint64_t logs, uint64_t traces);
 
   void add_lane_fault(const LaneFault& fault, const Site& site);
-  void add_trace(const Trace& trace) { judge(trace); }
+  void add_outcome(Examiner::Outcome outcome);
 
-  /// `unfinished` are the traces that were open when the hangs were found.
-  void add_hang(const std::vector<Hang>& hangs, const std::vector<Trace>& unfinished);
+  /// Follows the outcomes of all traces. `histories` come from the trace of the hung cluster, if it has one.
+  void add_hang(const Hang& hang, const std::map<uint32_t, MbarrierHistory>& histories);
+  /// Takes the symbols of the launches that have stalled, by their age. There is at least one.
+  void add_hang_without_hooks(const std::multimap<Seconds, std::string>& stalled);
 
   bool has_checked_a_launch() const;
   bool has_gaps() const;
@@ -34,19 +39,20 @@ class Ledger {
 
  private:
   struct Kernel {
-    uint32_t launches = 0;
-    uint32_t traces = 0;
-    uint32_t unchecked_launches = 0;
-    std::string why_unchecked;
+    uint64_t launches = 0;
+    uint64_t checked_launches = 0;
+    uint64_t checked_blocks = 0;
+    uint64_t launches_without_ptx = 0;
     std::string obstacle;
     std::set<std::string> assumptions;
-    std::set<SiteId> reached;
+    std::set<const Site*> reached;
     std::vector<size_t> findings;
   };
 
-  TraceVerdict judge(const Trace& trace);
   size_t add_finding(Finding finding, const std::string& symbol);
   const SiteTable* table_named(const std::string& symbol) const;
+  std::string unknown_opcode(const SiteTable& table, std::set<const SiteTable*>& seen) const;
+  static std::string coverage(const Kernel& kernel);
   std::string gap(const std::string& symbol, const Kernel& kernel) const;
   KernelSummary summarize(const std::string& symbol, const Kernel& kernel) const;
 
@@ -54,8 +60,7 @@ class Ledger {
   std::vector<Finding> findings_;
   std::set<std::string> failures_;
   std::string device_failure_;
-  uint64_t lost_logs_ = 0;
-  uint64_t lost_traces_ = 0;
+  const Site* trap_ = nullptr;
 };
 
 /// Without parameters and template arguments.

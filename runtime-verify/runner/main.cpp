@@ -43,13 +43,15 @@ void prepare(Invocation& invocation) {
   if (!invocation.output.empty()) formats::write_file(invocation.output, "");
   if (!invocation.record.empty()) formats::write_launch_record({}, invocation.record);
   if (invocation.writes_sarif && invocation.output.empty()) invocation.run.program_output = STDERR_FILENO;
+  invocation.run.agent.depth = chosen_depth();
+  prefer_ptx();
   if (invocation.redirects_jit) redirect_jit_compilers();
 }
 
 int instrument_file(const Invocation& invocation) {
   if (invocation.files.size() != 1 || invocation.output.empty()) throw InputError("instrument needs IN.ptx -o OUT.ptx");
   const std::string& file = invocation.files.front();
-  formats::write_file(invocation.output, instrument(formats::read_file(file), file, chosen_depth()));
+  formats::write_file(invocation.output, instrument(formats::read_file(file), file, {chosen_depth()}));
   return kPassed;
 }
 
@@ -65,8 +67,8 @@ int run_program(Invocation invocation) {
   if (!outcome.findings.empty()) return kFound;
   if (!outcome.failures.empty()) return kUnusable;
   if (!has_checked) {
-    complain(cat("error: no launch was checked: build the program with 'warplint-verify nvcc', for a target that the ",
-                 gpu, " can run"));
+    complain(cat("error: no launch was checked: build the program with PTX that the ", gpu,
+                 " can run, or with 'warplint-verify nvcc'"));
   }
   if (result.status != 0) complain(cat("the program ended with status ", result.status));
   return has_checked && result.status == 0 && !result.ledger.has_gaps() ? kPassed : kIncomplete;

@@ -61,10 +61,14 @@ Replay replay(const std::filesystem::path& file, RunOptions options) {
   const bool launches_itself = options.command.empty();
   if (launches_itself && (bundle.uses_tensor_maps || !bundle.obstacle.empty())) {
     return answer(bundle, Answer::kCannotReplay,
-                  cat(bundle.obstacle.empty() ? "a witness holds no tensor maps" : bundle.obstacle,
+                  cat(bundle.obstacle.empty() ? "a witness holds no tensor maps unless its launcher was followed"
+                                              : bundle.obstacle,
                       "; name an instrumented program after '--', and it is steered instead"));
   }
-  options.agent.chosen_cluster = bundle.cluster_index;
+  options.suspicion = {bundle.check, bundle.place};
+  options.agent.follows_every_shuffle = bundle.check.starts_with("mask-");
+  options.agent.checks_repeats = true;
+  options.agent.delayed_cluster = bundle.cluster_index;
   options.agent.delays = bundle.delays;
   const uint32_t warps = Shape{static_cast<uint32_t>(volume(bundle.launch.block))}.warps();
   for (formats::Delay& delay : options.agent.delays) {

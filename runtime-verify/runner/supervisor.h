@@ -12,6 +12,7 @@ struct RunOptions {
   Command command;
   AgentSettings agent;
   Timeouts timeouts;
+  std::optional<Suspicion> suspicion;
   int program_output = 1;  ///< The descriptors that the program writes to.
   int program_errors = 2;
 };

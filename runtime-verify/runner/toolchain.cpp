@@ -112,7 +112,7 @@ int run_cicc(Command arguments) {
   const std::string output = arguments.end() - option > 1 ? option[1] : "";
   const int status = run_command(with_program(cicc, std::move(arguments)));
   if (status == 0 && !output.empty()) {
-    formats::write_file(output, instrument(formats::read_file(output), output, chosen_depth()));
+    formats::write_file(output, instrument(formats::read_file(output), output, {chosen_depth()}));
   }
   return status;
 }
@@ -125,11 +125,13 @@ int run_ptxas(Command arguments) {
     const std::string text = formats::read_file(arguments[i]);
     if (text.find(".version") == std::string::npos || is_instrumented(text)) continue;
     const fs::path copy = folder / cat(i, '-', fs::path(arguments[i]).filename().string());
-    formats::write_file(copy, instrument(text, arguments[i], chosen_depth()));
+    formats::write_file(copy, instrument(text, arguments[i], {chosen_depth()}));
     arguments[i] = copy;
   }
   return run_command(with_program(require_tool("ptxas"), std::move(arguments)));
 }
+
+void prefer_ptx() { setenv("CUPY_COMPILE_WITH_PTX", "1", 0); }
 
 void redirect_jit_compilers() {
   const std::string cache_home = variable("XDG_CACHE_HOME");

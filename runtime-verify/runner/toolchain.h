@@ -21,6 +21,9 @@ int run_nvcc(Command arguments);
 int run_cicc(Command arguments);
 int run_ptxas(Command arguments);
 
+/// Asks the libraries that can hand the driver either machine code or PTX for the PTX.
+void prefer_ptx();
+
 /// Points the libraries that compile at run time to the stand-ins, and to caches of their own.
 void redirect_jit_compilers();
 

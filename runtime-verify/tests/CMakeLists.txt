@@ -1,4 +1,4 @@
-add_executable(verify_tests checker_test.cpp tools_test.cpp)
+add_executable(verify_tests fake_device.cpp supervisor_test.cpp tools_test.cpp traces_test.cpp)
 target_link_libraries(verify_tests PRIVATE warplint_verify_runner GTest::gtest_main)
 target_compile_definitions(verify_tests PRIVATE
   VERIFY_PROGRAM="$<TARGET_FILE:warplint-verify>" NVCC_PROGRAM="${nvcc}" SOURCE_ROOT="${PROJECT_SOURCE_DIR}")

@@ -3,7 +3,9 @@
 
 #include <gtest/gtest.h>
 
+#include "analyzer/ptx/parser.h"
 #include "runtime-verify/formats/files.h"
+#include "runtime-verify/instrument/images.h"
 #include "runtime-verify/instrument/instrument.h"
 #include "runtime-verify/runner/supervisor.h"
 
@@ -32,13 +34,17 @@ class Tools : public testing::Test {
     EXPECT_NE(output.find(cause), std::string::npos) << line << '\n' << output;
   }
 
-  void expect_assembles(const std::string& source, const std::string& target) const {
+  void expect_assembles(const std::string& source, const std::string& target,
+                        const std::string& allowed_remark = "") const {
     SCOPED_TRACE(source);
     shell(cat("\"$nvcc\" -ptx -lineinfo -I\"$root/kernels\" -arch=", target, " \"$root/", source, "\" -o plain.ptx"));
     for (const char* level : {"watch", "check"}) {
       shell(cat("\"$verify\" instrument plain.ptx -o hooked.ptx --level=", level));
       const std::string remarks = shell(cat("\"$ptxas\" -arch=", target, " hooked.ptx -o hooked.cubin"));
-      EXPECT_EQ(remarks, "") << level;
+      EXPECT_EQ(allowed_remark.empty() ? remarks
+                                       : std::regex_replace(remarks, std::regex(".*" + allowed_remark + ".*\n"), ""),
+                "")
+          << level;
     }
   }
 
@@ -76,6 +82,30 @@ TEST_F(Tools, HopperCodeAssemblesWithNoRemark) {
   expect_assembles("fixtures/corpus/hopper-pipeline.cu", "sm_90a");
   expect_assembles("kernels/gemm_hopper/gemm_hopper.cu", "sm_90a");
   expect_assembles("fixtures/corpus/cluster-exit-while-peers-read.cu", "sm_90a");
+}
+
+TEST_F(Tools, NoHookSerializesWgmma) { expect_assembles("runtime-verify/tests/among_wgmma.cu", "sm_90a", "C7519"); }
+
+TEST_F(Tools, AWaitWithTwoResultsIsFollowedByItsFirst) {
+  const std::string text =
+      std::regex_replace(kPtx, std::regex("bar.sync 0"),
+                         ".reg .pred done, report; mbarrier.try_wait.parity.shared.b64 done|report, [8], 0");
+  EXPECT_NE(instrument(text, "a.ptx", {}).find("@done bra"), std::string::npos);
+}
+
+TEST_F(Tools, FindsThePtxThatAGpuWouldRun) {
+  write_file(folder_ / "a.cu", kSource);
+  shell(R"("$nvcc" -fatbin -gencode=arch=compute_80,code=compute_80 -gencode=arch=compute_90a,code=sm_90a \
+             -gencode=arch=compute_100a,code=compute_100a a.cu -o a.fatbin && "$nvcc" -cubin -lineinfo -arch=sm_90 a.cu)");
+  const auto target_for = [&](const char* file, uint32_t architecture) {
+    const std::optional<ImagePtx> found = ptx_in(read_file(folder_ / file).c_str(), architecture);
+    return found ? ptx::parse(found->text, file).target : "none";
+  };
+  EXPECT_EQ(target_for("a.fatbin", 86), "sm_80");
+  EXPECT_EQ(target_for("a.fatbin", 90), "none") << "the PTX for sm_80 is another program";
+  EXPECT_EQ(target_for("a.fatbin", 100), "sm_100a");
+  EXPECT_EQ(target_for("a.fatbin", 75), "none");
+  EXPECT_EQ(target_for("a.cubin", 90), "sm_90");
 }
 
 TEST_F(Tools, BlackwellCodeAssemblesWithNoRemark) {
@@ -120,6 +150,7 @@ TEST_F(Tools, NamesTheCauseOfBadInput) {
                                           {"instrument none.ptx -o c.ptx", "cannot read 'none.ptx'"},
                                           {"instrument a.ptx -o c.ptx --level=all", "must be watch or check"},
                                           {"run --timeout=soon -- true", "--timeout needs a positive number"},
+                                          {"run --launches=some -- true", "must be new or all"},
                                           {"run", "needs a program"},
                                           {"run -- ./none", "cannot run ./none"},
                                           {"replay text", "not a usable warplint repro bundle"},
@@ -148,6 +179,11 @@ TEST_F(Tools, FormatsRoundTripAndRefuseWhatCannotBe) {
   formats::Bundle bundle = small_bundle();
   bundle.launch.parameters = {{.bytes = std::vector<uint8_t>(8, 7), .pointers = {{.elements = {-1, 2}}}}};
   bundle.launch.parameters[0].pointers[0].fill = {TableFill::Shape::kRising, 3};
+  const formats::TensorMap map{
+      .encoding = {.extents = {8, 8}, .strides = {1ULL << 33}, .box = {4, 4}, .element_strides = {1, 1}}};
+  const formats::Pointer table{
+      .elements = std::vector<int64_t>(32), .pointers = {{.object = 2, .displacement = 16}}, .tensor_maps = {map}};
+  bundle.launch.parameters.push_back({.bytes = std::vector<uint8_t>(8), .pointers = {table}});
   formats::write_bundle(bundle, folder_ / "bundle");
   EXPECT_EQ(nlohmann::json(formats::read_bundle(folder_ / "bundle")), nlohmann::json(bundle));
   formats::write_launch_record({bundle.launch}, folder_ / "record");
@@ -157,6 +193,9 @@ TEST_F(Tools, FormatsRoundTripAndRefuseWhatCannotBe) {
   write_file(folder_ / "later",
              std::regex_replace(read_file(folder_ / "bundle"), std::regex(R"("version":1)"), R"("version":2)"));
   expect_error(R"("$verify" replay later)", "its version is 2");
+  bundle.launch.parameters[1].pointers[0].tensor_maps[0].encoding.box = {4};
+  formats::write_bundle(bundle, folder_ / "bundle");
+  expect_error(R"("$verify" replay bundle)", "do not fit its rank");
   bundle.launch.parameters[0].pointers[0].offset = 4;
   formats::write_bundle(bundle, folder_ / "bundle");
   expect_error(R"("$verify" replay bundle)", "a pointer lies outside its parameter");

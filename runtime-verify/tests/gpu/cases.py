@@ -42,12 +42,21 @@ LAUNCHES = {
         "tiled_rotate, 2, 128, Data(), 200",
     ],
 }
-# These need to know where a value goes, or the order of lanes within a warp, and a trace holds neither.
-BEYOND_A_TRACE = {
-    ("async-refill-after-unfenced-read", 1),
-    ("warp-collectives", 3),
-    ("warp-collectives", 4),
-    ("warp-collectives", 5),
+# Which lanes were meant to take part is not in a trace.
+BEYOND_A_TRACE = {("warp-collectives", 3)}
+RACES = {
+    "every_block": "race-between-warps",
+    "one_block": "race-between-warps",
+    "lanes": "race-between-lanes",
+    "beside_atomic": "race-between-warps",
+    "last_block": "race-global-flag",
+    "narrow_fence": "race-global-flag",
+    "two_stores": "race-between-warps",
+    "calls": "race-between-warps",
+    "strided": "race-between-warps",
+    "copy": "async-data-not-ready",
+    "neighbour_block": "race-global-memory",
+    "shuffle": "mask-undefined-value",
 }
 PIPELINE_HANGS = (2, 3, 5, 12, 13, 15)
 MOST_LINES = 16
@@ -87,7 +96,7 @@ def correct_twin(shop: Workshop, name: str) -> Run:
         expected = execute([plain]).printed("checksum")
         runs: list[list[str | Path]] = [["--", watch], ["--", check]]
         if name == "hopper-pipeline":
-            runs.append(["--jitter=7", "--trace=8", "--", check])
+            runs.append(["--jitter=7", "--", check])
         for arguments in runs:
             outcome = shop.check(["run", *arguments])
             expect_quiet(outcome)
@@ -130,7 +139,7 @@ def cutlass_gemm(shop: Workshop, schedule: int, cluster: int) -> Run:
         boxes = [box["box_bytes"] for box in launch["parameters"][0]["tensor_maps"]]
         assert launch["cluster"] == [cluster, 1, 1] and 128 * 64 * 2 // cluster in boxes, (launch["cluster"], boxes)
         kernel = next(kernel for kernel in outcome.kernels if kernel["verdict"] == "clean")
-        assert not kernel["assumptions"], kernel["assumptions"]
+        assert kernel["assumptions"] == ["its asynchronous copies have no race in global memory"], kernel["assumptions"]
         return f"quiet and bit-identical, {kernel['sitesReached']} of {kernel['sitesTotal']} sites"
 
     return run
@@ -165,26 +174,113 @@ def reference_kernel(shop: Workshop, name: str, fault: Path | None) -> Run:
     return run
 
 
-def usage(shop: Workshop) -> Run:
-    plain, check = (shop.build(level, [HERE / "usage.cu", shop.watchdog]).path for level in ("plain", "check"))
+def races(shop: Workshop, level: str, flags: list[str]) -> Run:
+    plain, program = (shop.build(one, [*flags, HERE / "races.cu", shop.watchdog]).path for one in ("plain", level))
+    # Under -G a shuffle is a call, and a value is followed within one function.
+    expected = {name: check for name, check in RACES.items() if name != "shuffle" or not flags}
 
     def run() -> str:
-        for way in ("streams", "graph", "call"):
-            good = shop.check(["run", "--", check, way, "good"])
-            expect_quiet(good)
-            assert good.printed("checksum") == execute([plain, way, "good"]).printed("checksum")
-            bad = shop.check(["run", "--", check, way, "bad"])
-            assert bad.checks() == ["race-between-warps"], f"{way}: {bad}"
-        spin = shop.check(["run", "--spin-timeout=1", "--", check, "spin", "bad"])
-        assert "spin on global memory" in expect_finding(spin), spin
-        flood = shop.check(["run", "--trace=512", "--", check, "flood", "good"])
-        assert not flood.findings and "the full buffer dropped" in str(flood.kernels), flood
+        good = shop.check(["run", "--", program, "good", *RACES])
+        expect_quiet(good)
+        assert good.printed("checksum") == execute([plain, "good", *RACES]).printed("checksum")
+        assert good.coverage().count("checked 1 of 1 launch in full (64 blocks") == len(RACES), good.coverage()
+        bad = shop.check(["run", "--", program, "bad", *RACES])
+        found = {name: one["ruleId"] for one in bad.findings for name in one["properties"]["kernels"]}
+        assert bad.status == 1 and found == expected, f"{found}: {bad}"
+        return f"{len(found)} faults found, and their twins quiet and bit-identical"
+
+    return run
+
+
+def cub(shop: Workshop) -> Run:
+    with ThreadPoolExecutor() as pool:
+        sources = [HERE / "cub_program.cu", shop.watchdog]
+        plain, check = pool.map(lambda level: shop.build(level, sources), ("plain", "check"))
+
+    def run() -> str:
+        outcomes = {name: shop.check(["run", "--", check.path, name]) for name in ("scan", "reduce", "unique", "sort")}
+        assert all(one.status == 0 for one in outcomes.values()), "\n".join(map(str, outcomes.values()))
+        for name, outcome in outcomes.items():
+            assert outcome.printed("checksum") == execute([plain.path, name]).printed("checksum"), name
+        return "quiet and bit-identical"
+
+    return run
+
+
+def one_racy_launch(shop: Workshop) -> Run:
+    program = shop.build_loops("check").path
+
+    def run() -> str:
+        good = shop.check(["run", "--", program, "small", "64", "-1", "3000"])
+        expect_quiet(good)
+        assert "checked 1 of 3000 launches" in good.coverage(), good.coverage()
+        every = shop.check(["run", "--launches=all", "--", program, "small", "64", "-1", "3000"])
+        expect_quiet(every)
+        assert "checked 3000 of 3000 launches in full (192000 blocks" in every.coverage(), every.coverage()
+        return expect_finding(shop.check(["run", "--", program, "small", "64", "1777", "3000"]))
+
+    return run
+
+
+@functools.cache
+def usage_program(shop: Workshop, level: str) -> Path:
+    return shop.build(level, [HERE / "usage.cu", shop.watchdog, "-lcuda"]).path
+
+
+def usage(shop: Workshop, way: str) -> Run:
+    plain, program = usage_program(shop, "plain"), usage_program(shop, "ptx")
+    # The last launch of this graph differs from the others only in what memory holds.
+    options = ["--launches=all"] if way == "graph" else []
+
+    def run() -> str:
+        good = shop.check(["run", *options, "--", program, way, "good"])
+        expect_quiet(good)
+        assert good.printed("checksum") == execute([plain, way, "good"]).printed("checksum")
+        bad = shop.check(["run", *options, "--", program, way, "bad"])
+        assert bad.checks() == ["race-between-warps"], bad
+        return good.coverage()
+
+    return run
+
+
+def spin(shop: Workshop) -> Run:
+    program = usage_program(shop, "check")
+
+    def run() -> str:
+        outcome = shop.check(["run", "--spin-timeout=1", "--", program, "spin", "bad"])
+        assert "spin on global memory" in expect_finding(outcome), outcome
+        return "ended and named"
+
+    return run
+
+
+def without_ptx(shop: Workshop) -> Run:
+    program = usage_program(shop, "plain")
+
+    def run() -> str:
         record = shop.new_path(".json")
-        unchecked = shop.check(["run", f"--record={record}", "--", plain, "call", "good"])
+        unchecked = shop.check(["run", f"--record={record}", "--", program, "call", "good"])
         assert unchecked.status == 3 and "not instrumented" in unchecked.kernels[0]["reason"], unchecked
         launch = json.loads(record.read_text())["launches"][-1]
         assert launch["grid"] == [8, 1, 1] and launch["parameters"][1]["pointers"][0]["elements"] == [50], launch
-        return "streams, graphs, calls, spins, a full buffer, unchecked launches and their record"
+        hang = shop.check(["run", "--spin-timeout=1", "--", program, "spin", "bad"])
+        assert "'await_flag' had not ended" in expect_finding(hang), hang
+        return "listed and recorded; a hang is ended and named"
+
+    return run
+
+
+def nvrtc(shop: Workshop) -> Run:
+    program = shop.build("plain", [HERE / "nvrtc_program.cu", shop.watchdog, "-lcuda", "-lnvrtc"]).path
+
+    def run() -> str:
+        good = shop.check(["run", "--", program, "module", "good"])
+        expect_quiet(good)
+        assert good.printed("checksum") == execute([program, "module", "good"]).printed("checksum")
+        for way in ("module", "library", "file", "link", "cubin"):
+            bad = shop.check(["run", "--", program, way, "bad"])
+            assert bad.checks() == ["race-between-warps"], f"{way}: {bad}"
+        return "a race is found however the code is loaded"
 
     return run
 
@@ -264,6 +360,19 @@ def jit(shop: Workshop, library: str) -> Run:
     return run
 
 
+def plain_jit(shop: Workshop, library: str) -> Run:
+    def run() -> str:
+        caches = {name: str(shop.new_path()) for name in ("CUPY_CACHE_DIR", "TRITON_CACHE_DIR")}
+        outcome = shop.check(["run", "--", sys.executable, HERE / "jit_program.py", library], caches)
+        if library == "cupy":
+            assert outcome.checks() == ["race-between-warps"], outcome
+        else:
+            expect_quiet(outcome)
+        return outcome.coverage()
+
+    return run
+
+
 def all_cases(shop: Workshop) -> Iterator[Case]:
     """The slowest builds come first."""
     bind = functools.partial
@@ -272,7 +381,18 @@ def all_cases(shop: Workshop) -> Iterator[Case]:
             yield f"cutlass/schedule-{schedule}-cluster-{cluster}", bind(cutlass_gemm, shop, schedule, cluster)
     for library in ("triton", "extension") if find_spec("torch") and find_spec("triton") else ():
         yield f"jit/{library}", bind(jit, shop, library)
-    yield "usage", bind(usage, shop)
+    for library in ("cupy", "triton") if find_spec("torch") and find_spec("triton") and find_spec("cupy") else ():
+        yield f"loaded/{library}", bind(plain_jit, shop, library)
+    yield "cub", bind(cub, shop)
+    yield "loaded/nvrtc", bind(nvrtc, shop)
+    for level in ("check", "ptx"):
+        yield f"races/{level}", bind(races, shop, level, [])
+        yield f"races/{level}-debug", bind(races, shop, level, ["-G"])
+    yield "one-racy-launch", bind(one_racy_launch, shop)
+    for way in ("streams", "graph", "conditional", "update", "context", "flood", "call"):
+        yield f"usage/{way}", bind(usage, shop, way)
+    yield "usage/spin", bind(spin, shop)
+    yield "usage/without-ptx", bind(without_ptx, shop)
     yield "replay", bind(replay, shop)
     for name in LAUNCHES:
         yield f"corpus/{name}/correct", bind(correct_twin, shop, name)

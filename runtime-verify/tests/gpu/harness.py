@@ -34,6 +34,9 @@ class Outcome:
         physical = [place["physicalLocation"] for place in locations if "physicalLocation" in place]
         return {p["region"]["startLine"] for p in physical if p["artifactLocation"]["uri"].endswith(source.name)}
 
+    def coverage(self) -> str:
+        return "; ".join(kernel["coverage"] for kernel in self.kernels if "coverage" in kernel)
+
     def printed(self, label: str) -> str:
         found = re.search(rf"^{label} (\S+)$", self.output, re.MULTILINE)
         assert found, f"no {label} in: {self}"
@@ -86,9 +89,11 @@ class Workshop:
         return Path(tempfile.mkdtemp(dir=self.folder)) / f"file{suffix}"
 
     def build(self, level: str, arguments: Sequence[str | Path]) -> Program:
-        nvcc: list[str | Path] = ["nvcc"] if level == "plain" else [self.verify, f"--level={level}", "nvcc"]
+        """`plain` has machine code alone, `ptx` also PTX and source lines, and `watch` and `check` have hooks."""
+        nvcc: list[str | Path] = ["nvcc"] if level in ("plain", "ptx") else [self.verify, f"--level={level}", "nvcc"]
         path = self.new_path(".o" if "-c" in arguments else "")
-        flags = ["-std=c++17", "-O2", "-gencode=arch=compute_90a,code=sm_90a", f"-I{KERNELS}", f"-I{HERE}"]
+        code = ["-code=sm_90a,compute_90a", "-lineinfo"] if level == "ptx" else ["-code=sm_90a"]
+        flags = ["-std=c++17", "-O2", "-arch=compute_90a", *code, f"-I{KERNELS}", f"-I{HERE}"]
         built = execute([*nvcc, *flags, *arguments, "-o", path])
         assert built.status == 0, built.output[-3000:]
         return Program(path, set(re.findall(r"C75\d\d", built.output)))
@@ -96,6 +101,10 @@ class Workshop:
     def build_cutlass(self, level: str, schedule: int, cluster: int) -> Program:
         options = ["-DNDEBUG", "--expt-relaxed-constexpr", f"-DSCHEDULE={schedule}", f"-DCLUSTER_M={cluster}"]
         return self.build(level, [f"-I{self.cutlass}", *options, HERE / "cutlass_gemm.cu", self.watchdog, "-lcuda"])
+
+    def build_loops(self, level: str) -> Program:
+        kernels = [KERNELS / name / f"{name}.cu" for name in ("attention_hopper", "gemm_hopper")]
+        return self.build(level, [HERE / "launch_loops.cu", *kernels, self.watchdog])
 
     def check(self, arguments: Sequence[str | Path], environment: Mapping[str, str] | None = None) -> Outcome:
         """Runs `warplint-verify ARGUMENTS`."""

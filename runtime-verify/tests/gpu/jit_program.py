@@ -1,4 +1,4 @@
-"""Compiles kernels as it runs, through Triton and through a PyTorch extension."""
+"""Compiles kernels as it runs, through Triton, CuPy and a PyTorch extension."""
 
 import importlib
 import sys
@@ -35,5 +35,18 @@ def use_extension() -> None:
     assert importlib.import_module("ctypes").CDLL(library).launch_half_mask() == 0
 
 
+def use_cupy() -> None:
+    cupy: Any = importlib.import_module("cupy")
+    source = """extern "C" __global__ void reverse(int* data) {
+      __shared__ int slots[128];
+      slots[threadIdx.x] = data[threadIdx.x];
+      data[threadIdx.x] = slots[127 - threadIdx.x];
+    }"""
+    data = cupy.arange(128, dtype=cupy.int32)
+    assert int(data.sum()) == 127 * 64
+    cupy.RawKernel(source, "reverse")((1,), (128,), (data,))
+    cupy.cuda.Device().synchronize()
+
+
 if __name__ == "__main__":
-    {"triton": use_triton, "extension": use_extension}[sys.argv[1]]()
+    {"triton": use_triton, "cupy": use_cupy, "extension": use_extension}[sys.argv[1]]()

@@ -1,6 +1,8 @@
-// The ways in which programs use a GPU. Usage: usage streams|graph|flood|call|spin good|bad.
+// The ways in which programs use a GPU. Usage: usage WAY good|bad.
 // The bad form of each makes one mistake, in its last launch.
 #include <string>
+
+#include <cuda.h>
 
 #include "launcher.cuh"
 
@@ -69,14 +71,80 @@ static void use_graph(const int* rounds, int* skips, const int* last) {
   });
 }
 
+__global__ void open_gate(cudaGraphConditionalHandle gate) { cudaGraphSetConditional(gate, 1); }
+
+static cudaKernelNodeParams node_of(void* kernel, void** arguments) { return {kernel, 8, kThreads, 0, arguments}; }
+
+static void use_conditional_node(const int* rounds, const int* last) {
+  launcher::Data data;
+  cudaGraph_t graph;
+  cudaGraphConditionalHandle gate;
+  check_cuda(cudaGraphCreate(&graph, 0));
+  check_cuda(cudaGraphConditionalHandleCreate(&gate, graph));
+  void* gate_arguments[] = {&gate};
+  cudaKernelNodeParams opener = node_of(reinterpret_cast<void*>(open_gate), gate_arguments);
+  opener.gridDim = opener.blockDim = 1;
+  cudaGraphNode_t first, condition, inner;
+  check_cuda(cudaGraphAddKernelNode(&first, graph, nullptr, 0, &opener));
+  cudaGraphNodeParams branch = {cudaGraphNodeTypeConditional};
+  branch.conditional.handle = gate;
+  branch.conditional.type = cudaGraphCondTypeIf;
+  branch.conditional.size = 1;
+  check_cuda(cudaGraphAddNode(&condition, graph, &first, nullptr, 1, &branch));
+  void* arguments[] = {&data.memory, &rounds, &last};
+  const cudaKernelNodeParams body = node_of(reinterpret_cast<void*>(rotate<false>), arguments);
+  check_cuda(cudaGraphAddKernelNode(&inner, branch.conditional.phGraph_out[0], nullptr, 0, &body));
+  cudaGraphExec_t executable;
+  check_cuda(cudaGraphInstantiate(&executable, graph));
+  check_cuda(cudaGraphUpload(executable, nullptr));
+  kernels::testing::run_watched([&](cudaStream_t stream) { check_cuda(cudaGraphLaunch(executable, stream)); });
+}
+
+static void update_node(const int* rounds, const int* skips, const int* last) {
+  launcher::Data data;
+  void* arguments[] = {&data.memory, &rounds, &skips};
+  const cudaKernelNodeParams parameters = node_of(reinterpret_cast<void*>(rotate<false>), arguments);
+  cudaGraph_t graph;
+  cudaGraphNode_t node;
+  cudaGraphExec_t executable;
+  check_cuda(cudaGraphCreate(&graph, 0));
+  check_cuda(cudaGraphAddKernelNode(&node, graph, nullptr, 0, &parameters));
+  check_cuda(cudaGraphInstantiate(&executable, graph));
+  kernels::testing::run_watched([&](cudaStream_t stream) {
+    for (int i = 0; i < 10; ++i) check_cuda(cudaGraphLaunch(executable, stream));
+    skips = last;
+    check_cuda(cudaGraphExecKernelNodeSetParams(executable, node, &parameters));
+    check_cuda(cudaGraphLaunch(executable, stream));
+  });
+}
+
+// A kernel's handle belongs to no context, and the launch goes to that of its stream.
+static void use_other_context(const int* rounds, const int* last) {
+  launcher::Data data;
+  cudaKernel_t kernel;
+  check_cuda(cudaGetKernel(&kernel, rotate<false>));
+  void* arguments[] = {&data.memory, &rounds, &last};
+  kernels::testing::run_watched([&](cudaStream_t stream) {
+    CUcontext own;
+    cuCtxPopCurrent(&own);
+    const CUresult result =
+        cuLaunchKernel(reinterpret_cast<CUfunction>(kernel), 8, 1, 1, kThreads, 1, 1, 0, stream, arguments, nullptr);
+    cuCtxPushCurrent(own);
+    if (result != CUDA_SUCCESS) throw std::runtime_error("the launch failed");
+  });
+}
+
 int main(int argc, char** argv) {
-  if (argc != 3) return std::puts("usage: usage streams|graph|flood|call|spin good|bad"), 2;
+  if (argc != 3) return std::puts("usage: usage streams|graph|conditional|update|context|flood|call|spin good|bad"), 2;
   const std::string way = argv[1];
   return launcher::run([&] {
     const int* const last = device_int(argv[2] == std::string("bad"));
     if (way == "streams") use_streams(device_int(50), device_int(0), last);
     if (way == "graph") use_graph(device_int(50), device_int(0), last);
-    if (way == "flood") launcher::launch(rotate<false>, 512, kThreads, launcher::Data(), device_int(2000), last);
+    if (way == "conditional") use_conditional_node(device_int(50), last);
+    if (way == "update") update_node(device_int(50), device_int(0), last);
+    if (way == "context") use_other_context(device_int(50), last);
+    if (way == "flood") launcher::launch(rotate<false>, 512, kThreads, launcher::Data(), device_int(200), last);
     if (way == "call") launcher::launch(rotate<true>, 8, kThreads, launcher::Data(), device_int(50), last);
     if (way == "spin") launcher::launch(await_flag, 1, 32, last);
   });
