@@ -1,16 +1,20 @@
 #include "analyzer/driver/gpu_files.h"
 
 #include <algorithm>
+#include <cstring>
 #include <set>
 
 #include <llvm/Support/FileUtilities.h>
 #include <unistd.h>
 
 #include "analyzer/driver/names.h"
+#include "analyzer/isa/tensor_map.h"
+#include "analyzer/launch/host/code.h"
 #include "analyzer/model/error.h"
 #include "analyzer/model/overlay.h"
 #include "analyzer/model/text.h"
 #include "analyzer/ptx/parser.h"
+#include "analyzer/search/reproduction.h"
 #include "runtime-verify/formats/json.h"
 
 namespace warplint::driver {
@@ -29,12 +33,71 @@ Argument argument_of(const formats::Parameter& parameter) {
   return argument;
 }
 
-formats::Parameter parameter_of(const Argument& argument) {
-  formats::Parameter parameter{.bytes = argument.bytes};
-  for (const auto& [offset, pointee] : argument.pointers)
-    parameter.pointers.push_back({.offset = offset, .fill = pointee.rest});
-  return parameter;
+/// Nothing unless the host's model of the driver has put a tiled map there.
+std::optional<formats::TensorMap> tensor_map_at(std::span<const uint8_t> bytes, uint32_t offset) {
+  isa::EncodedTensorMap map{};
+  if (offset + sizeof map > bytes.size()) return std::nullopt;
+  std::memcpy(&map, &bytes[offset], sizeof map);
+  if (map.mark != isa::EncodedTensorMap::kMark || map.is_tiled == 0 || map.rank == 0 ||
+      map.rank > isa::EncodedTensorMap::kMostAxes)
+    return std::nullopt;
+  return formats::TensorMap{
+      .offset = offset,
+      .encoding = {.data_type = map.data_type,
+                   .extents = {map.extents.begin(), map.extents.begin() + map.rank},
+                   .strides = {map.strides.begin(), map.strides.begin() + map.rank - 1},
+                   .box = {map.box.begin(), map.box.begin() + map.rank},
+                   .element_strides = {map.element_strides.begin(), map.element_strides.begin() + map.rank},
+                   .interleave = map.interleave,
+                   .swizzle = map.swizzle,
+                   .promotion = map.promotion,
+                   .fill = map.fill}};
 }
+
+/// Turns the addresses and tensor maps that the analyzer has made up into what a replay can build.
+class ReferenceFinder {
+ public:
+  formats::Parameter parameter_of(const Argument& argument) {
+    formats::Parameter parameter{.bytes = argument.bytes};
+    for (const auto& [offset, pointee] : argument.pointers) {
+      formats::Pointer& pointer = parameter.pointers.emplace_back(pointer_at(argument.bytes, offset));
+      pointer.fill = pointee.rest;
+      std::vector<int32_t> words((pointee.first_bytes.size() + sizeof(int32_t) - 1) / sizeof(int32_t));
+      std::ranges::copy(pointee.first_bytes, reinterpret_cast<uint8_t*>(words.data()));
+      pointer.elements.assign(words.begin(), words.end());
+      add_references(pointee.first_bytes, pointer.pointers, pointer.tensor_maps);
+    }
+    add_references(argument.bytes, parameter.pointers, parameter.tensor_maps);
+    return parameter;
+  }
+
+  bool has_tensor_maps = false;
+  bool has_host_objects = false;
+
+ private:
+  formats::Pointer pointer_at(std::span<const uint8_t> bytes, uint32_t offset) {
+    const uint64_t address = search::address_at(bytes, offset);
+    const launch::ObjectId object = launch::object_at(address);
+    if (object == launch::kNone) return {.offset = offset};
+    has_host_objects = true;
+    const uint32_t displacement = std::clamp<int64_t>(launch::offset_of(address), 0, UINT32_MAX);
+    return {.offset = offset, .object = object + 1, .displacement = displacement};
+  }
+
+  void add_references(std::span<const uint8_t> bytes, std::vector<formats::Pointer>& pointers,
+                      std::vector<formats::TensorMap>& maps) {
+    for (uint32_t offset = 0; offset + sizeof(uint64_t) <= bytes.size(); offset += sizeof(uint64_t)) {
+      if (launch::object_at(search::address_at(bytes, offset)) != launch::kNone &&
+          std::ranges::count(pointers, offset, &formats::Pointer::offset) == 0)
+        pointers.push_back(pointer_at(bytes, offset));
+      if (const std::optional<formats::TensorMap> map = tensor_map_at(bytes, offset)) {
+        maps.push_back(*map);
+        has_tensor_maps = true;
+        offset += sizeof(isa::EncodedTensorMap) - sizeof(uint64_t);
+      }
+    }
+  }
+};
 
 }  // namespace
 
@@ -82,28 +145,32 @@ std::vector<LaunchFacts> launches_of(const std::string& symbol, const RecordedLa
 formats::Bundle bundle_of(const Finding& finding, const Reproduction& reproduction, const std::string& ptx) {
   const ptx::Module module = ptx::parse(ptx, "nvcc's PTX");
   const LaunchFacts& launch = reproduction.launch;
-  formats::Bundle bundle{
-      .check = finding.check,
-      .message = finding.message,
-      .place = finding.place,
-      .target = module.target,
-      .ptx = ptx,
-      .launch = {.symbol = reproduction.symbol,
-                 .grid = launch.grid.value_or(kUnitDim),
-                 .block = launch.block.value_or(kUnitDim),
-                 .cluster = launch.cluster.value_or(kUnitDim)},
-      .cluster_index = reproduction.cluster_index,
-      .uses_tensor_maps = reproduction.uses_tensor_maps,
-      .obstacle = reproduction.follows_pointer_tables ? "the kernel reads pointers from a table" : ""};
+  formats::Bundle bundle{.check = finding.check,
+                         .message = finding.message,
+                         .place = finding.place,
+                         .target = module.target,
+                         .ptx = ptx,
+                         .launch = {.symbol = reproduction.symbol,
+                                    .grid = launch.grid.value_or(kUnitDim),
+                                    .block = launch.block.value_or(kUnitDim),
+                                    .cluster = launch.cluster.value_or(kUnitDim),
+                                    .dynamic_shared_bytes = launch.dynamic_shared_bytes.value_or(0),
+                                    .is_cooperative = reproduction.is_cooperative,
+                                    .may_start_early = launch.is_programmatic},
+                         .cluster_index = reproduction.cluster_index};
   if (std::ranges::count(module.functions, reproduction.symbol, &ptx::Function::name) == 0) {
     for (const ptx::Function& function : module.functions) {
       if (function.is_kernel && kernel_name(function.name) == kernel_name(reproduction.symbol))
         bundle.launch.symbol = function.name;
     }
   }
-  std::ranges::transform(launch.arguments, back_inserter(bundle.launch.parameters), parameter_of);
+  ReferenceFinder finder;
+  for (const Argument& argument : launch.arguments) bundle.launch.parameters.push_back(finder.parameter_of(argument));
+  bundle.uses_tensor_maps = reproduction.uses_tensor_maps && !finder.has_tensor_maps;
+  if (reproduction.follows_pointer_tables && !finder.has_host_objects)
+    bundle.obstacle = "the kernel reads pointers from a table";
   if (const auto& delay = reproduction.delay)
-    bundle.delays.push_back({delay->warp, delay->operation, delay->chain, delay->earlier_visits});
+    bundle.delays.push_back({delay->warp, delay->operation, delay->chain, delay->earlier_visits, delay->holds_block});
   return bundle;
 }
 

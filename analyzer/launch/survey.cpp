@@ -28,7 +28,9 @@ constexpr size_t kMostLookups = 24;
 /// Equal for launches that are the same function of the symbols.
 uint64_t digest(const Launch& launch) {
   uint64_t sum = mixed(launch.kernel, (launch.is_programmatic ? 2 : 0) + (launch.is_cooperative ? 1 : 0));
-  const auto add = [&](const Word& word) { sum = mixed(mixed(sum, word.term), word.term == symbolic::kNoTerm ? word.low() : 0); };
+  const auto add = [&](const Word& word) {
+    sum = mixed(mixed(sum, word.term), word.term == symbolic::kNoTerm ? word.low() : 0);
+  };
   for (const Extent& extent : {launch.grid, launch.block, launch.cluster}) std::ranges::for_each(extent, add);
   add(launch.dynamic_shared_bytes);
   const auto add_all = [&](const Contents& contents) {
@@ -44,7 +46,10 @@ uint64_t digest(const Launch& launch) {
 class Surveyor {
  public:
   explicit Surveyor(World world)
-      : result_{.world = std::move(world)}, world_(result_.world), code_(*world_.code), solver_(world_.terms, kSolverEffort) {
+      : result_{.world = std::move(world)},
+        world_(result_.world),
+        code_(*world_.code),
+        solver_(world_.terms, kSolverEffort) {
     result_.unchecked.resize(code_.kernels.size());
     result_.tensor_maps.resize(code_.kernels.size());
   }
@@ -72,13 +77,17 @@ class Surveyor {
   bool is_needed(const Entry& entry) const {
     if (entry.role == Role::kRoot || entry.role == Role::kConstructor) return true;
     const bool is_new = !entered_.contains(entry.function) || entry.role == Role::kStandIn;
-    return is_new && (entry.role == Role::kCallback ||
-                      std::ranges::any_of(entry.kernels, [&](uint32_t kernel) { return !launched_by_.contains(kernel); }));
+    return is_new && (entry.role == Role::kCallback || std::ranges::any_of(entry.kernels, [&](uint32_t kernel) {
+                        return !launched_by_.contains(kernel);
+                      }));
   }
 
   void explore(uint32_t entry) {
-    const size_t rivals = std::ranges::count_if(std::span(code_.entries).subspan(entry), [&](const Entry& other) { return other.role == code_.entries[entry].role; });
-    const uint64_t end = steps_ + std::max((kStepsOfUnit - std::min(steps_, kStepsOfUnit)) / rivals, steps_ < 2 * kStepsOfUnit ? kFewestStepsOfEntry : 0);
+    const size_t rivals = std::ranges::count_if(std::span(code_.entries).subspan(entry), [&](const Entry& other) {
+      return other.role == code_.entries[entry].role;
+    });
+    const uint64_t end = steps_ + std::max((kStepsOfUnit - std::min(steps_, kStepsOfUnit)) / rivals,
+                                           steps_ < 2 * kStepsOfUnit ? kFewestStepsOfEntry : 0);
     Ledger unchecked;
     std::set<Assignment> tried;
     for (leads_ = {{}}; !leads_.empty() && steps_ < end;) {
@@ -87,6 +96,14 @@ class Surveyor {
       if (!tried.insert(lead.values).second) continue;
       const Path path = interpret(world_, entry, lead.values);
       steps_ += path.steps;
+      if (getenv("WLH")) {
+        fprintf(stderr, "host %s role %d steps %lu conds %zu launches %zu t=%.2f %s:",
+                code_.functions[code_.entries[entry].function].name.c_str(), (int)code_.entries[entry].role, path.steps,
+                path.conditions.size(), path.launches.size(), clock() / 1e6,
+                path.unchecked.entries.empty() ? "" : path.unchecked.entries[0].text.c_str());
+        for (auto [s, v] : lead.values) fprintf(stderr, " %s=%ld", world_.terms.symbols()[s].name.c_str(), v);
+        fprintf(stderr, "\n");
+      }  // DEBUG
       unchecked.add(path.unchecked);
       entered_.insert(path.entered.begin(), path.entered.end());
       for (const Launch& launch : path.launches) add_launch(entry, path, launch, lead.values, unchecked);
@@ -96,7 +113,9 @@ class Surveyor {
     if (code_.entries[entry].role == Role::kConstructor) return;
     const Function& function = code_.functions[code_.entries[entry].function];
     if (steps_ >= end) {
-      unchecked.record(Approximation::kOtherLaunches, cat("the paths through '", function.name, "' that are past the budget launch like the others"), function.place);
+      unchecked.record(Approximation::kOtherLaunches,
+                       cat("the paths through '", function.name, "' that are past the budget launch like the others"),
+                       function.place);
     }
     for (const uint32_t kernel : code_.entries[entry].kernels) result_.unchecked[kernel].add(unchecked);
   }
@@ -108,7 +127,8 @@ class Surveyor {
     const auto ahead = std::span(path.conditions).first(launch.condition_count);
     // Launches that differ in nothing, and are made for the same arguments, are one.
     uint64_t with_conditions = digest(launch);
-    for (const Condition& condition : launch.occurrence == 0 ? ahead : ahead.first(0)) with_conditions = mixed(with_conditions, condition.truth);
+    for (const Condition& condition : launch.occurrence == 0 ? ahead : ahead.first(0))
+      with_conditions = mixed(with_conditions, condition.truth);
     const auto key = std::tuple(entry, launch.kernel, launch.context, launch.occurrence);
     if (!sites_.contains(key)) {
       if (!digests_.insert(with_conditions).second) return;
@@ -119,19 +139,24 @@ class Surveyor {
     Site& site = result_.sites[sites_[key]];
     for (const Condition& condition : ahead) site.ways.insert(condition.way);
     site.is_programmatic |= launch.is_programmatic;
-    site.is_certain |= role == Role::kRoot && std::ranges::all_of(ahead, [](const Condition& any) { return any.kind == Kind::kCheck || any.kind == Kind::kPin; });
+    site.is_certain |= role == Role::kRoot && std::ranges::all_of(ahead, [](const Condition& any) {
+                         return any.kind == Kind::kCheck || any.kind == Kind::kPin;
+                       });
     if (!digests_.insert(mixed(digest(launch), sites_[key])).second) return;
     if (site.examples.size() < kMostExamples) return site.examples.push_back(values);
-    unchecked.record(Approximation::kOtherLaunches, cat("the other ways to a launch behave like the first ", kMostExamples), site.place);
+    unchecked.record(Approximation::kOtherLaunches,
+                     cat("the other ways to a launch behave like the first ", kMostExamples), site.place);
   }
 
   void add_constructed(const Entry& entry, const Contents& object) {
     const auto read = [&](size_t offset, unsigned bytes) {
-      const std::optional<Word> word = object.read(entry.map_offset + offset, bytes, world_.terms, [](auto...) { return std::optional<Word>(); });
+      const std::optional<Word> word =
+          object.read(entry.map_offset + offset, bytes, world_.terms, [](auto...) { return std::optional<Word>(); });
       return word && word->term == symbolic::kNoTerm ? std::optional(word->low()) : std::nullopt;
     };
     const std::optional<TensorBox> box = isa::box_of_encoded(read);
-    const auto known = boxes_.try_emplace({entry.kernels.front(), entry.parameter, entry.object_offset + entry.map_offset}, box).first;
+    const auto known =
+        boxes_.try_emplace({entry.kernels.front(), entry.parameter, entry.object_offset + entry.map_offset}, box).first;
     if (known->second != box) known->second.reset();
   }
 
@@ -142,13 +167,17 @@ class Surveyor {
       ways_[condition.way] = kMostTriesOfWay;
     }
     const size_t settled = path.launches.empty() ? 0 : path.launches.back().condition_count;
-    const auto last = std::find_if(path.conditions.rbegin(), path.conditions.rend() - settled, [](const Condition& any) { return any.kind == Kind::kChoice || any.kind == Kind::kRefusal; });
-    const bool has_failed = last != path.conditions.rend() - settled && (last->kind == Kind::kRefusal || (path.launches.empty() && !path.constructed));
+    const auto last =
+        std::find_if(path.conditions.rbegin(), path.conditions.rend() - settled,
+                     [](const Condition& any) { return any.kind == Kind::kChoice || any.kind == Kind::kRefusal; });
+    const bool has_failed = last != path.conditions.rend() - settled &&
+                            (last->kind == Kind::kRefusal || (path.launches.empty() && !path.constructed));
     if (has_failed) {
       const bool is_refused = last->kind == Kind::kRefusal;
       const Lead next{{}, lead.repairs + (is_refused ? 0 : 1), lead.refusals + 1};
       if (next.repairs <= kMostRepairs && next.refusals <= kMostRefusals) {
-        if (const auto values = turn(path, &*last - path.conditions.data(), lead.values)) leads_.push_front({*values, next.repairs, next.refusals});
+        if (const auto values = turn(path, &*last - path.conditions.data(), lead.values))
+          leads_.push_front({*values, next.repairs, next.refusals});
         // The run that gets past the check makes the same choices.
         if (is_refused && !leads_.empty() && leads_.front().refusals == next.refusals) return;
       }
@@ -173,7 +202,8 @@ class Surveyor {
     const Condition& turned = path.conditions[index];
     Word goal{0, terms.negation(turned.truth), 1};
     if (turned.kind == Kind::kLookup) {
-      for (const Term other : lookups_[looked_up(turned)]) goal = terms.apply(symbolic::Op::kAnd, goal, {0, terms.negation(other), 1});
+      for (const Term other : lookups_[looked_up(turned)])
+        goal = terms.apply(symbolic::Op::kAnd, goal, {0, terms.negation(other), 1});
     }
     const auto query = [&](const auto& keeps) {
       steps_ += kStepsOfQuery;
@@ -184,9 +214,13 @@ class Surveyor {
       return made;
     };
     // A loop that takes the logarithm of a size pins it to a narrow range, though any other would get here too.
-    const auto is_outside_loops = [](const Condition& any) { return any.kind == Kind::kCheck || (any.kind != Kind::kPin && !any.is_in_loop); };
+    const auto is_outside_loops = [](const Condition& any) {
+      return any.kind == Kind::kCheck || (any.kind != Kind::kPin && !any.is_in_loop);
+    };
     if (auto near = solver_.guess(query([](const Condition& any) { return any.kind != Kind::kPin; }))) return near;
-    if (const symbolic::Solution solution = solver_.solve(query(is_outside_loops)); solution.answer == symbolic::Answer::kSatisfiable) return solution.values;
+    if (const symbolic::Solution solution = solver_.solve(query(is_outside_loops));
+        solution.answer == symbolic::Answer::kSatisfiable)
+      return solution.values;
     if (turned.kind != Kind::kRefusal) return std::nullopt;
     return solver_.guess(query([](const Condition& any) { return any.kind == Kind::kCheck; }));
   }

@@ -49,11 +49,13 @@ struct Reproduction {
     std::string operation;
     InlineChain chain;
     uint32_t earlier_visits = 0;
+    bool holds_block = false;
   };
 
   std::string symbol;
   LaunchFacts launch;
   uint32_t cluster_index = 0;
+  bool is_cooperative = false;
   bool uses_tensor_maps = false;
   bool follows_pointer_tables = false;
   std::optional<Delay> delay;

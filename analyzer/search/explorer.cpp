@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <random>
 #include <utility>
+
 #include "analyzer/simulate/admission.h"
 
 namespace warplint::search {
@@ -16,6 +17,7 @@ constexpr int kMostRepairs = 3;
 constexpr int kMostFlipsOfValue = 3;
 constexpr int kMixes = 48;
 constexpr uint32_t kDeepVisits = 3;
+constexpr size_t kPartsForLastSites = 2;
 constexpr uint64_t kDeepWarps = 4;
 constexpr uint64_t kNarrowGrid = 3;
 constexpr uint64_t kWideGrid = 1 << 18;
@@ -69,6 +71,13 @@ const Trial& Explorer::attempt(const Scenario& scenario) {
   const Trial& trial = judge_.run(scenario);
   ranks_needed_ = std::max(ranks_needed_, trial.ranks_needed);
   influence_.add(judge_.subject().control(), trial);
+  if (getenv("WLT")) {
+    fprintf(stderr, "trial e%d steps %lu depth %lu t=%.2f site %d path %d:", (int)trial.ending, trial.steps,
+            depth_of(trial).second, clock() / 1e6, scenario.host ? scenario.host->site : -1,
+            scenario.host ? scenario.host->path : -1);
+    for (auto [i, v] : scenario.values) fprintf(stderr, " %s=%ld", judge_.inputs()[i].name.c_str(), v);
+    fprintf(stderr, "\n");
+  }  // DEBUG
   influence_.branches |= turner_.open_inputs(trial);
   influence_.shapes |= judge_.inputs().admission().shape_origin(scenario);
   influence_.branches |= influence_.shapes;
@@ -258,7 +267,9 @@ void Explorer::try_addresses() {
       attempt(scenario);
     }
   }
-  for (const Scenario& scenario : base.memory_inputs.inputs() != 0 && base.completed() && may_go_on() ? turner_.move_addresses(base) : std::vector<Scenario>()) {
+  for (const Scenario& scenario : base.memory_inputs.inputs() != 0 && base.completed() && may_go_on()
+                                      ? turner_.move_addresses(base)
+                                      : std::vector<Scenario>()) {
     judge_.run_for_addresses(scenario);
   }
   // A hash is out of range as an index, and 0 never is.
@@ -275,7 +286,8 @@ void Explorer::try_other_starts() {
     start.skips_rounds = start_.skips_rounds;
     attempt(start);
     start.values.insert(deep.values.begin(), deep.values.end());
-    if (const std::optional<Scenario> deeper = judge_.inputs().admission().admit(start); deeper && may_go_on()) attempt(*deeper);
+    if (const std::optional<Scenario> deeper = judge_.inputs().admission().admit(start); deeper && may_go_on())
+      attempt(*deeper);
   }
 }
 
@@ -286,6 +298,17 @@ void Explorer::try_made_up_values() {
     Scenario scenario = deepest_->scenario;
     scenario.made_up = value;
     attempt(scenario);
+  }
+}
+
+/// Whatever else has used up the budget, the solver gets a part of one for the sites that no run has reached.
+void Explorer::reach_other_sites() {
+  if (undecided_sites().empty() || ranks_needed_ != 0) return;
+  judge_.renew_budget(kPartsForLastSites);
+  while (!promising_.empty() && may_go_on()) {
+    const Trial& base = *promising_.back();
+    promising_.pop_back();
+    turner_.turn_decisions(base, true);
   }
 }
 
@@ -306,6 +329,7 @@ void Explorer::widen() {
     turner_.turn_decisions(base, !is_fruitful);
     fruitless_steps = turner_.edge_count() > known ? 0 : fruitless_steps + (judge_.steps_spent() - spent);
   }
+  reach_other_sites();
   try_made_up_values();
 }
 

@@ -1,14 +1,14 @@
 #include "analyzer/search/passing_condition.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "analyzer/simulate/bits.h"
-#include <numeric>
 
 namespace warplint::search {
 namespace {
 
-constexpr size_t kMostInputs = 2;
+constexpr size_t kMostInputs = 3;
 constexpr int64_t kLargestModulus = 4096;
 constexpr uint64_t kMostSteps = 10'000'000;
 
@@ -17,22 +17,27 @@ Predicate both(const Predicate& a, const Predicate& b) {
 }
 
 /// Those that no passing value breaks, the simplest first.
-std::vector<Predicate> candidates(const std::string& name, const std::vector<int64_t>& passing, const std::vector<int64_t>& failing) {
+std::vector<Predicate> candidates(const std::string& name, const std::vector<int64_t>& passing,
+                                  const std::vector<int64_t>& failing) {
   std::vector<Predicate> all;
   const int64_t low = passing.front();
   const int64_t high = passing.back();
   if (low == high) all.push_back({cat(name, " == ", low), [=](int64_t value) { return value == low; }});
-  if (failing.front() < low) all.push_back({low == 1 ? cat(name, " > 0") : cat(name, " >= ", low), [=](int64_t value) { return value >= low; }});
+  if (failing.front() < low)
+    all.push_back({low == 1 ? cat(name, " > 0") : cat(name, " >= ", low), [=](int64_t value) { return value >= low; }});
   if (failing.back() > high) all.push_back({cat(name, " <= ", high), [=](int64_t value) { return value <= high; }});
   const int64_t odd = failing.front();
   all.push_back({cat(name, " != ", odd), [=](int64_t value) { return value != odd; }});
   for (int64_t modulus = 2; modulus <= kLargestModulus; ++modulus) {
     const int64_t rest = low % modulus;
     const int64_t bad_rest = failing.back() % modulus;
-    const Predicate has{cat(name, " % ", modulus, " == ", rest), [=](int64_t value) { return value % modulus == rest; }};
+    const Predicate has{cat(name, " % ", modulus, " == ", rest),
+                        [=](int64_t value) { return value % modulus == rest; }};
     if (std::ranges::all_of(passing, has.holds) && low != high) all.push_back(has);
-    const Predicate lacks{cat(name, " % ", modulus, " != ", bad_rest), [=](int64_t value) { return value % modulus != bad_rest; }};
-    if (failing.size() > 2 && modulus <= failing.back() && std::ranges::all_of(passing, lacks.holds)) all.push_back(lacks);
+    const Predicate lacks{cat(name, " % ", modulus, " != ", bad_rest),
+                          [=](int64_t value) { return value % modulus != bad_rest; }};
+    if (failing.size() > 2 && modulus <= failing.back() && std::ranges::all_of(passing, lacks.holds))
+      all.push_back(lacks);
   }
   return all;
 }
@@ -40,20 +45,28 @@ std::vector<Predicate> candidates(const std::string& name, const std::vector<int
 class ConditionFinder {
  public:
   explicit ConditionFinder(const Evidence& evidence)
-      : evidence_(evidence), judge_(*evidence.exploration.judge), inputs_(judge_.inputs()), end_(judge_.steps_spent() + kMostSteps) {}
+      : evidence_(evidence),
+        judge_(*evidence.exploration.judge),
+        inputs_(judge_.inputs()),
+        end_(judge_.steps_spent() + kMostSteps) {}
 
   std::string run() {
     std::vector<std::pair<InputId, Predicate>> parts;
     for (const auto& [input, sound_value] : evidence_.deciders) {
       if (inputs_[input].kind > Input::Kind::kField || parts.size() == kMostInputs || !has_usable_name(input)) continue;
-      if (const std::optional<Predicate> predicate = predicate_of(input, sound_value)) parts.emplace_back(input, *predicate);
+      if (const std::optional<Predicate> predicate = predicate_of(input, sound_value))
+        parts.emplace_back(input, *predicate);
     }
     const auto rules_out = [&](std::span<const std::pair<InputId, Predicate>> some) {
       return !evidence_.any_trial([&](const Trial& trial) {
-        return evidence_.shows(trial) && std::ranges::any_of(some, [&](const auto& part) { return part.second.holds(number(part.first, trial.scenario)); });
+        return evidence_.shows(trial) && std::ranges::any_of(some, [&](const auto& part) {
+                 return part.second.holds(number(part.first, trial.scenario));
+               });
       });
     };
-    if (parts.size() > 1 && rules_out(parts)) return cat(parts.front().second.text, " || ", parts.back().second.text);
+    std::vector<std::string> texts;
+    for (const auto& [input, predicate] : parts) texts.push_back(predicate.text);
+    if (rules_out(parts)) return join(texts, " || ");
     for (const auto& part : parts) {
       if (rules_out({&part, 1})) return part.second.text;
     }
@@ -77,7 +90,8 @@ class ConditionFinder {
     if (value < 0 || judge_.steps_spent() > end_) return;
     const Scenario scenario = inputs_.with(evidence_.witness->scenario, input, value);
     const Trial& trial = judge_.run(scenario);
-    if (evidence_.shows(trial) || trial.is_sound()) passes.try_emplace(number(input, scenario), !evidence_.shows(trial));
+    if (evidence_.shows(trial) || trial.is_sound())
+      passes.try_emplace(number(input, scenario), !evidence_.shows(trial));
   }
 
   std::optional<Predicate> predicate_of(InputId input, uint64_t sound_value) {
@@ -86,19 +100,25 @@ class ConditionFinder {
     if (about.type != Input::Type::kInteger) {
       const bool needs_zero = failing != 0;
       if (needs_zero != (sound_value == 0)) return std::nullopt;
-      const std::string text = about.type == Input::Type::kBoolean ? cat(needs_zero ? "!" : "", about.name) : cat(about.name, needs_zero ? " == 0" : " != 0");
+      const std::string text = about.type == Input::Type::kBoolean ? cat(needs_zero ? "!" : "", about.name)
+                                                                   : cat(about.name, needs_zero ? " == 0" : " != 0");
       return Predicate{text, [=](int64_t value) { return (value == 0) == needs_zero; }};
     }
     std::map<int64_t, bool> passes{{failing, false}};
     const auto sound = static_cast<int64_t>(sound_value);
-    for (const int64_t value : {sound, failing - 1, failing + 1, sound + 1, sound - 1, 2 * sound, 3 * sound, 2 * failing}) sample(input, value, passes);
-    for (const int64_t value : {0, 1, 2, 3, 4, 5, 6, 7, 8, 12, 16, 24, 32, 33, 48, 64, 96, 128, 160, 192, 256, 384, 512, 1024}) sample(input, value, passes);
+    for (const int64_t value :
+         {sound, failing - 1, failing + 1, sound + 1, sound - 1, 2 * sound, 3 * sound, 2 * failing})
+      sample(input, value, passes);
+    for (const int64_t value :
+         {0, 1, 2, 3, 4, 5, 6, 7, 8, 12, 16, 24, 32, 33, 48, 64, 96, 128, 160, 192, 256, 384, 512, 1024})
+      sample(input, value, passes);
     // Where the outcome changes only once or twice, those are bounds, which bisection makes exact.
     for (size_t known = 0; known != passes.size();) {
       known = passes.size();
       std::vector<int64_t> middles;
       for (auto entry = passes.begin(); std::next(entry) != passes.end(); ++entry) {
-        if (entry->second != std::next(entry)->second) middles.push_back(std::midpoint(entry->first, std::next(entry)->first));
+        if (entry->second != std::next(entry)->second)
+          middles.push_back(std::midpoint(entry->first, std::next(entry)->first));
       }
       for (const int64_t middle : middles.size() <= 2 ? middles : std::vector<int64_t>()) sample(input, middle, passes);
     }

@@ -1,6 +1,9 @@
 #include "analyzer/search/reproduction.h"
 
 #include <algorithm>
+#include <cstring>
+
+#include "analyzer/simulate/memory.h"
 
 namespace warplint::search {
 namespace {
@@ -19,15 +22,49 @@ std::optional<Reproduction::Delay> delay_of(const RunView& run, const Candidate&
                              kernel.chain_of(held->instruction), std::max(held->occurrence, 1U) - 1};
 }
 
+/// A fill does not tell the elements that the solver chose, nor how the others are scattered.
+void spell_out(Argument::Pointee& table, uint64_t address, const Scenario& scenario) {
+  constexpr uint64_t kMostBytes = 1 << 14;
+  constexpr uint32_t kWord = sizeof(uint32_t);
+  const uint64_t region = address >> kernel::kRegionShift;
+  const auto first = scenario.elements.lower_bound(address);
+  const auto last = scenario.elements.lower_bound(address + kMostBytes - sizeof(uint64_t));
+  if (first == last && table.rest.shape != TableFill::Shape::kScattered) return;
+  for (uint64_t at = table.first_bytes.size(); at < kMostBytes; ++at) {
+    const uint64_t offset = address + at - kernel::region_base(region);
+    table.first_bytes.push_back(simulate::table_element(table.rest, region, offset / kWord) >> 8 * (offset % kWord));
+  }
+  for (auto element = first; element != last; ++element)
+    std::memcpy(&table.first_bytes[element->first - address], &element->second.value, element->second.size);
+}
+
 }  // namespace
 
-Reproduction launch_to_reproduce(const Subject& subject, simulate::InputCatalog& inputs, const Scenario& scenario) {
+uint64_t address_at(std::span<const uint8_t> bytes, size_t offset) {
+  uint64_t address = 0;
+  std::memcpy(&address, &bytes[offset], std::min(sizeof address, bytes.size() - offset));
+  return address;
+}
+
+Reproduction launch_to_reproduce(const Subject& subject, simulate::InputCatalog& inputs, const Scenario& scenario,
+                                 const std::set<uint64_t>& flag_regions) {
   Reproduction result{.symbol = subject.kernel().symbol,
                       .launch = {.block = scenario.block,
                                  .cluster = scenario.cluster,
                                  .dynamic_shared_bytes = scenario.dynamic_shared_bytes,
-.arguments = inputs.arguments(scenario)}};
+                                 .arguments = inputs.arguments(scenario)}};
   result.launch.is_programmatic = scenario.host && inputs.host().launch(*scenario.host).is_programmatic;
+  result.is_cooperative = scenario.host && inputs.host().launch(*scenario.host).is_cooperative;
+  for (Argument& argument : result.launch.arguments) {
+    for (auto& [offset, table] : argument.pointers) {
+      const uint64_t address = address_at(argument.bytes, offset);
+      if (flag_regions.contains(address >> kernel::kRegionShift)) {
+        table.rest = {};
+      } else {
+        spell_out(table, address, scenario);
+      }
+    }
+  }
   for (const kernel::Instruction& instruction : subject.kernel().code) {
     const bool is_copy =
         instruction.sync == kernel::SyncOp::kBulkLoad || instruction.sync == kernel::SyncOp::kBulkStore;

@@ -1,11 +1,18 @@
 #pragma once
 
+#include <set>
+#include <span>
+
 #include "analyzer/search/triage.h"
 
 namespace warplint::search {
 
-/// A scenario's block, cluster and arguments, with no grid and no delay.
-Reproduction launch_to_reproduce(const Subject& subject, simulate::InputCatalog& inputs, const Scenario& scenario);
+/// The simulator's address, among the bytes of an argument or of a table.
+uint64_t address_at(std::span<const uint8_t> bytes, size_t offset);
+
+/// A scenario's block, cluster and arguments, with no grid and no delay. Flags start at 0.
+Reproduction launch_to_reproduce(const Subject& subject, simulate::InputCatalog& inputs, const Scenario& scenario,
+                                 const std::set<uint64_t>& flag_regions = {});
 
 /// The launch and the delay that should show a case on a GPU.
 Reproduction reproduction_of(Judge& judge, const Case& found);

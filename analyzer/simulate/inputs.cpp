@@ -176,7 +176,9 @@ std::vector<Argument> InputCatalog::arguments(const Scenario& scenario) {
           first_bytes.push_back(symbols_->evaluate(*byte, scenario).low());
         }
         argument.pointers[start].rest =
-            TableFill::decode(value(table(bits >> kernel::kRegionShift, scenario), scenario));
+            first_bytes == std::vector<uint8_t>(kMostKnownBytes)
+                ? TableFill()
+                : TableFill::decode(value(table(bits >> kernel::kRegionShift, scenario), scenario));
       }
       for (; offset < std::min(start + inputs_[id].size, parameter.size); ++offset)
         argument.bytes[offset] = bits >> 8 * (offset - start);

@@ -149,6 +149,17 @@ Value Memory::read_parameter(uint64_t address, uint32_t size, Use use) {
   return value;
 }
 
+uint64_t table_element(const TableFill& fill, uint64_t region, uint64_t index) {
+  switch (fill.shape) {
+    case TableFill::Shape::kScattered:
+      return scramble(region, index) % (uint64_t{fill.amount} + 1);
+    case TableFill::Shape::kRising:
+      return low_bits(index, 16) * fill.amount;
+    default:
+      return sign_extended(fill.amount, 32);
+  }
+}
+
 Value Memory::read_global(uint64_t address, uint32_t size, Use use) {
   const uint64_t region = address >> kernel::kRegionShift;
   const uint64_t offset = address - kernel::region_base(region);
@@ -171,16 +182,7 @@ Value Memory::read_global(uint64_t address, uint32_t size, Use use) {
   if (const auto own = scenario_.elements.find(address); own != scenario_.elements.end() && own->second.size == size)
     return {own->second.value, origin};
   const TableFill fill = TableFill::decode(source.bits);
-  const auto element = [&](uint64_t index) -> uint64_t {
-    switch (fill.shape) {
-      case TableFill::Shape::kScattered:
-        return scramble(region, index) % (uint64_t{fill.amount} + 1);
-      case TableFill::Shape::kRising:
-        return low_bits(index, 16) * fill.amount;
-      default:
-        return sign_extended(fill.amount, 32);
-    }
-  };
+  const auto element = [&](uint64_t index) { return table_element(fill, region, index); };
   if (use.is_packed) return {low_bits(element(offset / 4), 32) | element((offset / 4) + 1) << 32, origin};
   return {low_bits(element(offset / size), 8 * size), origin};
 }

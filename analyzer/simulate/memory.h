@@ -9,6 +9,8 @@
 
 namespace warplint::simulate {
 
+uint64_t table_element(const TableFill& fill, uint64_t region, uint64_t index);
+
 /// Where pointers that are read from tables point.
 constexpr uint64_t kIndirectRegion = 0x8000;
 

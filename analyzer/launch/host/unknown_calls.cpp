@@ -38,14 +38,16 @@ Question question_of(Run& run, uint64_t callee, std::span<const Word> arguments)
 void forget_what_it_may_write(Run& run, const Function& callee, std::span<const Word> arguments) {
   for (const Parameter& parameter : callee.parameters) {
     const TypeLayout& type = *parameter.type;
-    if (type.kind != TypeLayout::Kind::kPointer || type.points_to_constant || parameter.first_slot > arguments.size()) continue;
+    if (type.kind != TypeLayout::Kind::kPointer || type.points_to_constant || parameter.first_slot > arguments.size())
+      continue;
     const uint64_t address = arguments[parameter.first_slot - 1].low();
     Object* object = run.find(object_at(address));
     // What came from outside is unknown already, and its symbols must stay what they are.
     if (object == nullptr || offset_of(address) >= object->size) continue;
     const bool is_struct = type.pointee && type.pointee->kind == TypeLayout::Kind::kRecord;
     if (object->kind == Object::Kind::kOutside && (is_struct || object->written_at == 0)) continue;
-    const bool is_one = type.pointee && (is_struct || type.is_reference || (object->kind == Object::Kind::kStack && type.pointee->size > 1));
+    const bool is_one = type.pointee && (is_struct || type.is_reference ||
+                                         (object->kind == Object::Kind::kStack && type.pointee->size > 1));
     const int64_t rest = object->size - offset_of(address);
     const ObjectId written = run.world.outside.object(run.fresh_key(), [&] {
       return Outside::Object{cat(callee.name, "().", parameter.name), type.pointee, Source::kInvented, !is_one};
@@ -58,6 +60,8 @@ void forget_what_it_may_write(Run& run, const Function& callee, std::span<const 
 
 std::vector<Word> call_unknown(Run& run, const Function* callee, uint64_t address, const Call& call,
                                std::span<const Word> arguments) {
+  if (getenv("WLU"))
+    fprintf(stderr, "unknown %s at %s\n", callee ? callee->name.c_str() : "?", short_text(call.place).c_str());  // DEBUG
   if (callee != nullptr) forget_what_it_may_write(run, *callee, arguments);
   std::vector<Word> results;
   if (callee != nullptr && callee->succeeds) {
@@ -74,7 +78,8 @@ std::vector<Word> call_unknown(Run& run, const Function* callee, uint64_t addres
   const ObjectId answer = run.world.outside.object(repeats ? question.key : run.fresh_key(), [&] {
     const bool is_free = is_number && callee != nullptr && !question.has_hidden_inputs;
     return Outside::Object{cat(callee != nullptr ? callee->name : "call", '(', join(question.arguments, ","), ')'),
-                           callee != nullptr ? callee->result : nullptr, is_free ? Source::kArgument : Source::kInvented};
+                           callee != nullptr ? callee->result : nullptr,
+                           is_free ? Source::kArgument : Source::kInvented};
   });
   if (call.returned_bytes != 0)
     run.write(arguments.front(), {.size = call.returned_bytes, .outside = answer, .kind = Cell::Kind::kOutside});

@@ -23,12 +23,14 @@ Finding write_up(const GridJudge& judge, std::string_view check, const GridCase&
   finding.witness = sighting.steps;
   if (!options.wants_reproductions) return finding;
   const Scenario& scenario = found.witness->scenario;
-  Reproduction& reproduction =
-      finding.reproduction.emplace(launch_to_reproduce(judge.subject(), judge.inputs(), scenario));
+  Reproduction& reproduction = finding.reproduction.emplace(
+      launch_to_reproduce(judge.subject(), judge.inputs(), scenario, judge.flag_regions()));
   Dim3& grid = reproduction.launch.grid.emplace();
   for (size_t axis = 0; axis < grid.size(); ++axis) grid[axis] = sighting.clusters[axis] * scenario.cluster[axis];
   reproduction.cluster_index = sighting.delayed_cluster;
-  if (!candidate.accesses.empty()) reproduction.delay = sighting.delay;
+  if (candidate.accesses.empty()) return finding;
+  reproduction.delay = sighting.delay;
+  reproduction.delay->holds_block = sighting.is_between_blocks;
   return finding;
 }
 

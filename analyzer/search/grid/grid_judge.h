@@ -73,6 +73,7 @@ class GridJudge {
   const std::map<Scenario, GridTrial>& trials() const { return trials_; }
   /// What the runs took for granted.
   const Ledger& ledger() const { return ledger_; }
+  const std::set<uint64_t>& flag_regions() const { return flag_regions_; }
   const std::map<std::string, GlobalFlags>& flags() const { return flags_; }
   /// Whether less than that many hundredths of the budget are spent.
   bool has_spent_less_than(uint64_t percent) const { return steps_spent_ * 100 < budget_ * percent; }
