@@ -5,7 +5,7 @@ namespace {
 
 /// Whether the next lane can be part of `access`, which it then is.
 bool extend(GlobalAccess& access, unsigned lane, uint64_t address, bool has_same_value) {
-  if (lane != access.first_lane + access.lane_count) return false;
+  if (lane != unsigned{access.first_lane} + access.lane_count) return false;
   const bool repeats = address == access.address && has_same_value && (access.is_broadcast || access.lane_count == 1);
   if (!repeats && (access.is_broadcast || address != access.end())) return false;
   access.is_broadcast = repeats ? 1 : 0;

@@ -24,6 +24,8 @@ void launch(int shape) {
   [[maybe_unused]] const int k = kDepths[shape];
 #if defined(GEMM)
   GEMM({buffer<__nv_bfloat16>(), buffer<__nv_bfloat16>(), buffer<__nv_bfloat16>(), m, n, k});
+#elif defined(STREAM_K)
+  gemm_stream_k({buffer<__nv_bfloat16>(), buffer<__nv_bfloat16>(), buffer<__nv_bfloat16>(), m, n, k}, buffer<char>());
 #elif defined(SCALED_GEMM)
   const ScaledGemm gemm{buffer<__nv_fp8_e4m3>(), buffer<float>(), buffer<__nv_fp8_e4m3>(), buffer<float>(),
                         buffer<__nv_bfloat16>(), m, n, k};
