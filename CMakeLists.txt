@@ -68,17 +68,17 @@ target_link_libraries(warplint_standard_library PRIVATE warplint_options)
 target_precompile_headers(warplint_standard_library PRIVATE analyzer/standard_library.h)
 
 # Builds the sources in and under a folder into the library warplint_<name>, which links the further arguments.
+# The headers after PRECOMPILE are those that most of its files parse, which would take half of their time.
 function(warplint_library name folder)
+  cmake_parse_arguments(PARSE_ARGV 2 given "" "" PRECOMPILE)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
   add_library(warplint_${name} STATIC ${sources})
-  target_link_libraries(warplint_${name} PUBLIC warplint_options ${ARGN})
+  target_link_libraries(warplint_${name} PUBLIC warplint_options ${given_UNPARSED_ARGUMENTS})
   warplint_folder(warplint_${name} ${folder})
-  if(name MATCHES "^(driver|lsp)$")
-    # They spend their time waiting for the rest, and compile in half the time this way.
-    target_compile_options(warplint_${name} PRIVATE -O0)
-    target_precompile_headers(warplint_${name} PRIVATE ${PROJECT_SOURCE_DIR}/analyzer/standard_library.h)
-  elseif(NOT name STREQUAL checks)
+  if(given_PRECOMPILE)
+    target_precompile_headers(warplint_${name} PRIVATE ${PROJECT_SOURCE_DIR}/analyzer/standard_library.h ${given_PRECOMPILE})
+  else()
     target_precompile_headers(warplint_${name} REUSE_FROM warplint_standard_library)
   endif()
 endfunction()

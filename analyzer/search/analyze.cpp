@@ -10,6 +10,7 @@
 #include "analyzer/search/verdict.h"
 #include "analyzer/search/write_up.h"
 #include "analyzer/simulate/admission.h"
+#include "analyzer/simulate/input_symbols.h"
 
 namespace warplint::search {
 namespace {

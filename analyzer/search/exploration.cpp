@@ -6,6 +6,7 @@
 #include "analyzer/search/guessed/shape_search.h"
 #include "analyzer/search/launch_registers.h"
 #include "analyzer/simulate/admission.h"
+#include "analyzer/simulate/input_symbols.h"
 
 namespace warplint::search {
 namespace {
@@ -24,22 +25,22 @@ std::vector<std::vector<Scenario>> group_launches(const std::vector<Scenario>& l
   std::map<std::tuple<uint32_t, Dim3, uint32_t>, size_t> places;
   std::vector<std::vector<Scenario>> groups;
   for (const Scenario& launch : launches) {
-    const auto [entry, is_new] =
-        places.try_emplace({launch.host->site, launch.cluster, std::bit_width(volume(launch.block) / kWarpSize)}, groups.size());
+    const auto [entry, is_new] = places.try_emplace(
+        {launch.host->site, launch.cluster, std::bit_width(volume(launch.block) / kWarpSize)}, groups.size());
     if (is_new) groups.emplace_back();
     groups[entry->second].push_back(launch);
   }
   return groups;
 }
 
-Exploration explore_launches(const Subject& subject, const Checks& checks, const LaunchFacts& given, const Budget& budget,
-                             simulate::InputCatalog& inputs) {
+Exploration explore_launches(const Subject& subject, const Checks& checks, const LaunchFacts& given,
+                             const Budget& budget, simulate::InputCatalog& inputs) {
   const std::vector<std::vector<Scenario>> groups = group_launches(inputs.admission().launches());
   const Scenario& first = groups.front().front();
   if (given.grid) declare_grid(subject, *given.grid, first.cluster, true, inputs);
   Exploration exploration;
-  exploration.judge = std::make_unique<Judge>(subject, checks, inputs,
-                                              Judge::Launch{false, launch_registers(subject.kernel(), given, first.block)}, budget);
+  exploration.judge = std::make_unique<Judge>(
+      subject, checks, inputs, Judge::Launch{false, launch_registers(subject.kernel(), given, first.block)}, budget);
   exploration.explorer = std::make_unique<Explorer>(*exploration.judge, groups.front());
   for (const std::vector<Scenario>& group : groups) {
     exploration.judge->renew_budget((groups.size() + kBudgetsOfKernel - 1) / kBudgetsOfKernel);
@@ -56,11 +57,17 @@ Exploration explore_launches(const Subject& subject, const Checks& checks, const
 Exploration explore(const Subject& subject, const Checks& checks, const LaunchFacts& given, const Budget& budget,
                     simulate::InputCatalog& inputs) {
   const kernel::Kernel& kernel = subject.kernel();
-  const std::optional<Dim3> fixed_cluster = kernel.required_cluster ? kernel.required_cluster : subject.facts().launch.cluster;
-  check_size(subject, given.block ? given.block : kernel.required_block ? kernel.required_block : kernel.largest_block, kMostThreadsPerBlock, "block");
+  const std::optional<Dim3> fixed_cluster =
+      kernel.required_cluster ? kernel.required_cluster : subject.facts().launch.cluster;
+  check_size(subject,
+             given.block             ? given.block
+             : kernel.required_block ? kernel.required_block
+                                     : kernel.largest_block,
+             kMostThreadsPerBlock, "block");
   check_size(subject, given.cluster ? given.cluster : fixed_cluster, kMostBlocksPerCluster, "cluster");
   for (const TensorMapSize& map : given.tensor_maps) inputs.declare(map);
-  for (const TensorMapSize& map : subject.facts().launch.tensor_maps) inputs.declare(map, simulate::InputCatalog::Speaker::kSource);
+  for (const TensorMapSize& map : subject.facts().launch.tensor_maps)
+    inputs.declare(map, simulate::InputCatalog::Speaker::kSource);
   simulate::Admission& admission = inputs.admission();
   admission.take(given, fixed_cluster, kernel::find_parameter_roles(kernel, subject.data()));
 
@@ -74,11 +81,13 @@ Exploration explore(const Subject& subject, const Checks& checks, const LaunchFa
   return exploration;
 }
 
-void declare_grid(const Subject& subject, const Dim3& blocks, const Dim3& cluster, bool is_cluster_known, simulate::InputCatalog& inputs) {
+void declare_grid(const Subject& subject, const Dim3& blocks, const Dim3& cluster, bool is_cluster_known,
+                  simulate::InputCatalog& inputs) {
   Dim3 clusters = blocks;
   for (size_t axis = 0; axis < clusters.size(); ++axis) {
     if (is_cluster_known && clusters[axis] % cluster[axis] != 0) {
-      throw InputError(cat("--grid=", dim_text(blocks), " is no multiple of the cluster of '", subject.name(), "', ", dim_text(cluster)));
+      throw InputError(cat("--grid=", dim_text(blocks), " is no multiple of the cluster of '", subject.name(), "', ",
+                           dim_text(cluster)));
     }
     clusters[axis] = std::max(clusters[axis] / cluster[axis], 1U);
   }

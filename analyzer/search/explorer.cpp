@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "analyzer/simulate/admission.h"
+#include "analyzer/simulate/input_symbols.h"
 
 namespace warplint::search {
 namespace {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "analyzer/simulate/input_symbols.h"
 #include "analyzer/simulate/memory.h"
 
 namespace warplint::search {

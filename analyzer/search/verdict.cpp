@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "analyzer/simulate/input_symbols.h"
+
 namespace warplint::search {
 namespace {
 
@@ -121,7 +123,8 @@ bool was_emptied(const Subject& subject) {
 
 bool is_stub(const Subject& subject) {
   return was_emptied(subject) || !any_reachable(subject, [](Pc, const Instruction& instruction) {
-           return instruction.op == Op::kExit || instruction.op == Op::kUnsupported || (instruction.op == Op::kSync && instruction.sync != SyncOp::kGridWait);
+           return instruction.op == Op::kExit || instruction.op == Op::kUnsupported ||
+                  (instruction.op == Op::kSync && instruction.sync != SyncOp::kGridWait);
          });
 }
 

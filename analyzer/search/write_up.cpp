@@ -4,6 +4,7 @@
 
 #include "analyzer/machine/mbarrier_events.h"
 #include "analyzer/search/insertion.h"
+#include "analyzer/simulate/input_symbols.h"
 
 namespace warplint::search {
 namespace {
@@ -122,7 +123,10 @@ WriteUp write_up(Judge& judge, const Case& found) {
     result.finding.notes.push_back({sites[found.witness->scenario.host->site]->place, "launched here"});
   result.finding.notes.push_back({{}, found.conditions});
   if (!found.passing_condition.empty()) {
-    result.finding.notes.push_back({{}, cat("it fails unless ", found.passing_condition, "; if that always holds, give the kernel `Assume: '", found.passing_condition, "'` in .warplint")});
+    result.finding.notes.push_back(
+        {{},
+         cat("it fails unless ", found.passing_condition, "; if that always holds, give the kernel `Assume: '",
+             found.passing_condition, "'` in .warplint")});
   }
   const bool shows_end = candidate.hazard || candidate.impact == Impact::kExplainsHang;
   result.finding.witness =

@@ -1,5 +1,6 @@
 #include "analyzer/simulate/address_map.h"
 
+#include "analyzer/launch/host/code.h"
 #include "analyzer/simulate/bits.h"
 #include "analyzer/simulate/memory.h"
 

@@ -4,6 +4,7 @@
 #include "analyzer/model/text.h"
 #include "analyzer/simulate/arithmetic.h"
 #include "analyzer/simulate/declared_values.h"
+#include "analyzer/simulate/input_symbols.h"
 #include "analyzer/symbolic/expression.h"
 
 namespace warplint::simulate {

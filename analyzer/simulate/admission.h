@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "analyzer/simulate/input_symbols.h"
 #include "analyzer/simulate/inputs.h"
 
 namespace warplint::simulate {

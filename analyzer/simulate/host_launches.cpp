@@ -8,8 +8,7 @@ namespace warplint::simulate {
 using launch::Cell;
 using symbolic::Word;
 
-HostLaunches::HostLaunches(const kernel::Kernel& kernel, const HostKernel& host)
-    : kernel_(kernel), launcher_(host.survey, host.index) {
+HostLaunches::HostLaunches(const kernel::Kernel& kernel, const HostKernel& host) : launcher_(host.survey, host.index) {
   if (empty()) return;
   const launch::HostCode& code = launcher_.code();
   const std::vector<Variable>& on_host = code.kernels[host.index].parameters;

@@ -5,14 +5,9 @@
 
 #include "analyzer/launch/launcher.h"
 #include "analyzer/model/scenario.h"
+#include "analyzer/simulate/host_kernel.h"
 
 namespace warplint::simulate {
-
-/// One of the kernels of a survey.
-struct HostKernel {
-  const launch::Survey* survey = nullptr;
-  uint32_t index = 0;
-};
 
 /// The launches that host code makes of a kernel, by the addresses at which the kernel reads them.
 class HostLaunches {
@@ -38,7 +33,6 @@ class HostLaunches {
  private:
   std::optional<symbolic::Word> look_up(const HostRun& run, uint64_t address, uint32_t size);
 
-  const kernel::Kernel& kernel_;
   launch::Launcher launcher_;
   std::map<uint64_t, uint32_t> parameters_;         ///< From the address of each to its index on the host.
   std::map<uint64_t, launch::ObjectId> variables_;  ///< From their regions.

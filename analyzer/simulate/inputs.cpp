@@ -10,6 +10,7 @@
 #include "analyzer/simulate/arithmetic.h"
 #include "analyzer/simulate/bits.h"
 #include "analyzer/simulate/declared_values.h"
+#include "analyzer/simulate/input_symbols.h"
 
 namespace warplint::simulate {
 namespace {

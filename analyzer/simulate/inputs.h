@@ -10,11 +10,15 @@
 #include "analyzer/kernel/parameter_roles.h"
 #include "analyzer/model/layout.h"
 #include "analyzer/model/scenario.h"
-#include "analyzer/simulate/input_symbols.h"
+#include "analyzer/simulate/host_kernel.h"
+#include "analyzer/simulate/origin.h"
+#include "analyzer/symbolic/terms.h"
 
 namespace warplint::simulate {
 
 class Admission;
+class HostLaunches;
+class InputSymbols;
 
 /// The inputs of one kernel. Runs add to it as they read, so that an input has one id in all of them.
 class InputCatalog {

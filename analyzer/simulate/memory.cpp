@@ -3,6 +3,7 @@
 #include "analyzer/isa/tensor_map.h"
 #include "analyzer/simulate/arithmetic.h"
 #include "analyzer/simulate/bits.h"
+#include "analyzer/simulate/input_symbols.h"
 
 namespace warplint::simulate {
 namespace {

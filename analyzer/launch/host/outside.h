@@ -8,7 +8,7 @@
 namespace warplint::launch {
 
 constexpr uint64_t mixed(uint64_t key, uint64_t more) {
-  key = (key ^ more) * 0x9e3779b97f4a7c15 + 1;
+  key = ((key + 1) * 0xd6e8feb86659fd93 ^ more) * 0x9e3779b97f4a7c15;
   return key ^ key >> 31;
 }
 

@@ -8,6 +8,7 @@
 #include "analyzer/search/grid/launch_order.h"
 #include "analyzer/search/launch_registers.h"
 #include "analyzer/simulate/admission.h"
+#include "analyzer/simulate/input_symbols.h"
 
 namespace warplint::search {
 namespace {

@@ -4,6 +4,7 @@
 
 #include "analyzer/search/grid/grid_shapes.h"
 #include "analyzer/simulate/admission.h"
+#include "analyzer/simulate/input_symbols.h"
 
 namespace warplint::search {
 namespace {
@@ -146,7 +147,8 @@ std::vector<Scenario> with_repeats(GridJudge& judge, const Scenario& scenario) {
   const uint32_t entry = host.launcher().sites()[run.site]->entry;
   std::vector<Scenario> all{scenario};
   for (const launch::Launch& made : host.path(run).launches) {
-    if (made.kernel != host.launch(run).kernel || made.occurrence > 1 || (!made.is_programmatic && !judge.has_protocol()))
+    if (made.kernel != host.launch(run).kernel || made.occurrence > 1 ||
+        (!made.is_programmatic && !judge.has_protocol()))
       continue;
     Scenario repeat = scenario;
     repeat.host = {host.launcher().site_of(entry, made)};

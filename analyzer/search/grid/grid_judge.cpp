@@ -7,6 +7,7 @@
 #include "analyzer/search/grid/grid_witness.h"
 #include "analyzer/search/grid/peers.h"
 #include "analyzer/search/grid/race_diagnosis.h"
+#include "analyzer/simulate/input_symbols.h"
 
 namespace warplint::search {
 namespace {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "analyzer/simulate/input_symbols.h"
+
 namespace warplint::search {
 namespace {
 

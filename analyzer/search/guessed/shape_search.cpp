@@ -6,6 +6,7 @@
 #include "analyzer/search/guessed/launch_guesses.h"
 #include "analyzer/search/launch_registers.h"
 #include "analyzer/simulate/admission.h"
+#include "analyzer/simulate/input_symbols.h"
 
 namespace warplint::search {
 namespace {
@@ -30,7 +31,8 @@ class ShapeSearch {
 
   Exploration run() {
     const std::vector<Scenario>& launches = inputs_.admission().launches();
-    const std::optional<Dim3> block = launches.empty() ? first_of({given_.block, kernel_.required_block}) : launches.front().block;
+    const std::optional<Dim3> block =
+        launches.empty() ? first_of({given_.block, kernel_.required_block}) : launches.front().block;
     known_cluster_ = first_of({given_.cluster, kernel_.required_cluster, subject_.facts().launch.cluster});
     blocks_ = block ? std::vector{*block} : block_guesses(kernel_);
     for (uint32_t ranks = fewest_ranks(kernel_);;) {
@@ -182,8 +184,8 @@ class ShapeSearch {
 
 }  // namespace
 
-Exploration explore_guessed_shape(const Subject& subject, const Checks& checks, const LaunchFacts& given, const Budget& budget,
- simulate::InputCatalog& inputs) {
+Exploration explore_guessed_shape(const Subject& subject, const Checks& checks, const LaunchFacts& given,
+                                  const Budget& budget, simulate::InputCatalog& inputs) {
   return ShapeSearch(subject, checks, given, budget, inputs).run();
 }
 

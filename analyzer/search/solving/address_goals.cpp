@@ -1,6 +1,6 @@
 #include "analyzer/search/solving/goals.h"
-
 #include "analyzer/simulate/bits.h"
+#include "analyzer/simulate/input_symbols.h"
 
 namespace warplint::search {
 namespace {
@@ -45,12 +45,14 @@ std::vector<Access> shared_accesses(Judge& judge, const Decisions& decisions, co
     const kernel::Instruction& access = glimpse.instruction;
     const bool is_sampled = glimpse.active != 0 && (glimpse.warp == 0 || glimpse.warp + 1 == warps_of_block);
     if (isa::is_cta_barrier(access.sync) || access.sync == kernel::SyncOp::kMbarrierWait) ++barriers[glimpse.warp];
-    if (is_sampled && access.accesses_memory() && is_shared(subject.kernel().code[glimpse.pc]) && times[{glimpse.pc, glimpse.warp}]++ < kMostTimes) {
+    if (is_sampled && access.accesses_memory() && is_shared(subject.kernel().code[glimpse.pc]) &&
+        times[{glimpse.pc, glimpse.warp}]++ < kMostTimes) {
       const unsigned lane = glimpse.warp == 0 ? first_lane(glimpse.active) : std::bit_width(glimpse.active) - 1;
       const Word base = terms.resize(shadow.read(glimpse, access.inputs.front(), lane).word, 32);
       const simulate::Step& step = trial.program->steps[glimpse.pc];
-      accesses.push_back({glimpse.pc, glimpse.warp, barriers[glimpse.warp], std::min(step.read_object, step.written_object),
-                          access.op == kernel::Op::kStore, terms.apply(Op::kAdd, base, constant(access.offset, 32))});
+      accesses.push_back({glimpse.pc, glimpse.warp, barriers[glimpse.warp],
+                          std::min(step.read_object, step.written_object), access.op == kernel::Op::kStore,
+                          terms.apply(Op::kAdd, base, constant(access.offset, 32))});
     }
     shadow.follow(glimpse);
   });
@@ -74,7 +76,8 @@ std::vector<symbolic::Term> find_address_goals(Judge& judge, const Decisions& de
     const kernel::MemoryObject& object = judge.subject().kernel().shared[access.object];
     const auto is_inside = [&](const Word& address) {
       const uint64_t size = object.size != 0 ? object.size : kLargestSharedMemory;
-      return terms.compare(Op::kLess, terms.apply(Op::kSubtract, address, constant(object.address, 32)), constant(size, 32));
+      return terms.compare(Op::kLess, terms.apply(Op::kSubtract, address, constant(object.address, 32)),
+                           constant(size, 32));
     };
     if (object.size != 0 && !judge.inputs().symbols().origin_of(access.address.term).is_invented())
       goals.try_emplace({access.pc, kNone}, terms.negation(is_inside(access.address)).term);
@@ -82,7 +85,8 @@ std::vector<symbolic::Term> find_address_goals(Judge& judge, const Decisions& de
       if (other.warp == access.warp || other.barriers != access.barriers || other.object != access.object ||
           (!other.writes && !access.writes) || (other.address.term != kNoTerm && !is_chosen(other.address)))
         continue;
-      const Word meets = terms.apply(Op::kAnd, terms.compare(Op::kEqual, access.address, other.address), is_inside(access.address));
+      const Word meets =
+          terms.apply(Op::kAnd, terms.compare(Op::kEqual, access.address, other.address), is_inside(access.address));
       if (meets.term != kNoTerm && meets.value == 0) goals.try_emplace(std::minmax(access.pc, other.pc), meets.term);
     }
   }

@@ -1,5 +1,7 @@
 #include "analyzer/search/solving/goals.h"
 
+#include "analyzer/simulate/input_symbols.h"
+
 namespace warplint::search {
 namespace {
 

@@ -2,6 +2,7 @@
 
 #include "analyzer/search/solving/term_arithmetic.h"
 #include "analyzer/simulate/bits.h"
+#include "analyzer/simulate/input_symbols.h"
 
 namespace warplint::search {
 namespace {

@@ -4,6 +4,7 @@
 
 #include "analyzer/kernel/paths.h"
 #include "analyzer/simulate/admission.h"
+#include "analyzer/simulate/input_symbols.h"
 
 namespace warplint::search {
 namespace {

@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "analyzer/search/solving/goals.h"
+#include "analyzer/symbolic/solver.h"
 
 namespace warplint::search {
 
@@ -42,7 +43,8 @@ class Turner {
   symbolic::Query query_for(const Trial& base, symbolic::Term goal) const;
   /// Returns false if the goal cannot hold.
   bool pursue(const Trial& base, const Edge& edge, const Goal& goal);
-  const Trial* run(const Trial& base, const Edge& edge, const symbolic::Query& query, const symbolic::Assignment& values);
+  const Trial* run(const Trial& base, const Edge& edge, const symbolic::Query& query,
+                   const symbolic::Assignment& values);
   bool has_taken(const Trial& trial, const Edge& edge);
 
   Judge& judge_;
