@@ -11,7 +11,6 @@ namespace warplint::simulate {
 namespace {
 
 using symbolic::constant;
-using symbolic::kNoTerm;
 using symbolic::Op;
 using symbolic::Term;
 using symbolic::Word;
@@ -178,7 +177,7 @@ std::optional<Term> Admission::shortcoming(Scenario& scenario, std::vector<Term>
     std::ranges::copy(launcher.requirements(scenario.host->site, *outcome.whole), back_inserter(kept));
     if (outcome.launch == nullptr) {
       const Term obstacle = launcher.obstacle(scenario.host->site, *outcome.whole);
-      return obstacle != kNoTerm ? std::optional(terms_.negation(obstacle)) : std::nullopt;
+      return obstacle != symbolic::kNoTerm ? std::optional(terms_.negation(obstacle)) : std::nullopt;
     }
     scenario.host->path = outcome.path;
   }
@@ -189,9 +188,9 @@ std::optional<Term> Admission::shortcoming(Scenario& scenario, std::vector<Term>
   for (const Word& truth : truths->second) {
     const Word now = symbols_.evaluate(truth, scenario);
     if (now.value == 0) missing = terms_.apply(Op::kAnd, missing, now);
-    if (now.value != 0 && now.term != kNoTerm) kept.push_back(now.term);
+    if (now.value != 0 && now.term != symbolic::kNoTerm) kept.push_back(now.term);
   }
-  return missing.value == 0 && missing.term == kNoTerm ? std::nullopt : std::optional(missing.term);
+  return missing.value == 0 && missing.term == symbolic::kNoTerm ? std::nullopt : std::optional(missing.term);
 }
 
 std::optional<Scenario> Admission::mend(Scenario scenario, std::optional<InputId> changed, bool asks_solver) {
@@ -201,7 +200,7 @@ std::optional<Scenario> Admission::mend(Scenario scenario, std::optional<InputId
     symbolic::Query query{.conditions = mended};
     const std::optional<Term> goal = shortcoming(scenario, query.conditions);
     if (!goal) break;
-    if (*goal == kNoTerm) {
+    if (*goal == symbolic::kNoTerm) {
       take_shape(scenario);
       return scenario;
     }
@@ -248,7 +247,7 @@ void Admission::take_shape(Scenario& scenario) {
 
 Scenario Admission::with_larger_grid(const Scenario& scenario, unsigned axis, uint64_t clusters) {
   const std::optional<Word> grid = inputs_.host_grid(scenario, axis);
-  if (!grid || grid->term == kNoTerm) return scenario;
+  if (!grid || grid->term == symbolic::kNoTerm) return scenario;
   const std::optional<symbolic::Assignment> values =
       host_.launcher().solver().guess({terms_.compare(Op::kLess, constant(clusters - 1, grid->width), *grid).term,
                                        requirements(scenario), symbols_.assignment(scenario)});
