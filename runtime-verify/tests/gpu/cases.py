@@ -67,6 +67,7 @@ REFERENCE_KERNELS = (
     "gemm_hopper",
     "gemm_fp8_hopper",
     "attention_hopper",
+    "gemm_stream_k",
 )
 
 

@@ -3,16 +3,36 @@
 import argparse
 import os
 import re
+import shutil
 import sys
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from harness import SKIPPED, execute, has_hopper_gpu
+from harness import ROOT, SKIPPED, execute, has_hopper_gpu
+
+CUTLASS_RELEASE = "empty_barrier_ptr_[stage].arrive(dst_blockid_, is_signaling_thread_ & (!skip));"
 
 
 def hopper_bugs(source: Path) -> list[str]:
     text = source.read_text()
-    return re.findall(r"^// bug (\d+): (?!perf)", text, re.MULTILINE) if "// arch: sm_90a" in text else []
+    runs_on_hopper = re.search(r"^// arch: sm_(80|90a)$", text, re.MULTILINE)
+    return re.findall(r"^// bug (\d+): (?!perf)", text, re.MULTILINE) if runs_on_hopper else []
+
+
+def write_cutlass_bundles(warplint: Path, folder: Path, cutlass: Path) -> None:
+    """In these GEMMs, consumers never release a stage. The grouped one also needs tables of pointers."""
+    with tempfile.TemporaryDirectory() as planted:
+        shutil.copytree(cutlass / "cutlass/pipeline", Path(planted, "cutlass/pipeline"))
+        header = Path(planted, "cutlass/pipeline/sm90_pipeline.hpp")
+        assert CUTLASS_RELEASE in header.read_text(), "this version of CUTLASS releases a stage in another way"
+        header.write_text(header.read_text().replace(CUTLASS_RELEASE, "", 1))
+        for kind in ("PINGPONG", "GROUPED"):
+            bundles = folder / f"cutlass-{kind.lower()}"
+            bundles.mkdir(parents=True)
+            flags = ["-arch=sm_90a", f"-DKIND={kind}", "-DNDEBUG", "--expt-relaxed-constexpr"]
+            source = ROOT / "fixtures/cutlass/launched.cu"
+            execute([warplint, f"--repro={bundles}", source, "--", *flags, f"-I{planted}", f"-I{cutlass}"])
 
 
 def write_bundles(warplint: Path, folder: Path, sources: list[Path]) -> int:
@@ -53,10 +73,13 @@ def main() -> int:
     for step, program in ((bundle, "warplint"), (replay, "warplint-verify")):
         step.add_argument("program", type=Path, help=f"the program {program}")
         step.add_argument("folder", type=Path, help="where the bundles are kept")
-    bundle.add_argument("sources", type=Path, nargs="+", help="files in the form of fixtures/corpus")
+    bundle.add_argument("sources", type=Path, nargs="*", help="files in the form of fixtures/corpus")
+    bundle.add_argument("--cutlass", type=Path, help="CUTLASS's include folder, to plant a fault in a copy of it")
     replay.add_argument("--gpu-jobs", type=int, default=1, help="how many replays may share the GPU")
     options = parser.parse_args()
     if options.step == "bundle":
+        if options.cutlass:
+            write_cutlass_bundles(options.program, options.folder, options.cutlass)
         return write_bundles(options.program, options.folder, options.sources)
     return replay_bundles(options.program, options.folder, options.gpu_jobs)
 
