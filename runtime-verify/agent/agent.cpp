@@ -376,6 +376,8 @@ class Agent {
         if (settings_.records_launches) record(context, request);
       } else if (*data.result == CUDA_SUCCESS) {
         context.note_launch(*kernel, request.config.hStream);
+        if (kernel->is_armed && request.may_start_early() && !kernel->has_started_early.exchange(true))
+          context.send(message::kStartsEarly, kernel->symbol);
       } else if (kernel->is_armed) {
         context.send(message::kUnchecked, {kernel->symbol, "the driver refused a launch: " + error_text(*data.result)});
       }

@@ -24,6 +24,7 @@ class Context {
     bool is_armed = false;
     std::string failure;  ///< Why not, unless it just has no PTX.
     std::atomic<bool> was_launched = false;
+    std::atomic<bool> has_started_early = false;
   };
 
   /// The context has to be current. If it cannot be set up, the supervisor is told why and nothing is armed.

@@ -26,6 +26,7 @@ void capture_shape(const LaunchRequest& request, formats::Launch& launch) {
   launch.dynamic_shared_bytes = config.sharedMemBytes;
   launch.registers = attribute(request.function, CU_FUNC_ATTRIBUTE_NUM_REGS);
   launch.is_cooperative = request.is_cooperative;
+  launch.may_start_early = request.may_start_early();
   launch.cluster = {attribute(request.function, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH),
                     attribute(request.function, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT),
                     attribute(request.function, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH)};
@@ -34,8 +35,6 @@ void capture_shape(const LaunchRequest& request, formats::Launch& launch) {
       launch.cluster = {given.value.clusterDim.x, given.value.clusterDim.y, given.value.clusterDim.z};
     } else if (given.id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE) {
       launch.is_cooperative = given.value.cooperative != 0;
-    } else if (given.id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION) {
-      launch.may_start_early = given.value.programmaticStreamSerializationAllowed != 0;
     }
   }
   for (uint32_t& extent : launch.cluster) extent = std::max(extent, 1U);
@@ -84,6 +83,13 @@ void find_references(formats::Parameter& parameter, const std::map<TensorMapWord
 }
 
 }  // namespace
+
+bool LaunchRequest::may_start_early() const {
+  return std::ranges::any_of(std::span(config.attrs, config.numAttrs), [](const CUlaunchAttribute& given) {
+    return given.id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION &&
+           given.value.programmaticStreamSerializationAllowed != 0;
+  });
+}
 
 formats::Launch capture_launch(const LaunchRequest& request, const std::string& symbol,
                                const std::map<TensorMapWords, uint32_t>& box_bytes) {

@@ -19,6 +19,9 @@ struct LaunchRequest {
   void** extra = nullptr;
   bool is_cooperative = false;
   bool is_graph_node = false;
+
+  /// Programmatic dependent launch.
+  bool may_start_early() const;
 };
 
 /// Waits for the stream, to read the tables that the kernel will see; in a graph they do not exist yet.

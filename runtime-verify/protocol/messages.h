@@ -43,6 +43,7 @@ namespace message {
 constexpr const char* kTable = "table";                 // An encoded SiteTable.
 constexpr const char* kArmed = "armed";                 // A symbol, and its index in DeviceState::launches.
 constexpr const char* kLaunched = "launched";           // A symbol, at its first launch outside a graph.
+constexpr const char* kStartsEarly = "starts early";    // A symbol, at its first programmatic dependent launch.
 constexpr const char* kWithoutPtx = "without PTX";      // A symbol, and how many more launches it has had.
 constexpr const char* kUnchecked = "unchecked";         // A symbol, and what went wrong.
 constexpr const char* kLaunchRecord = "launch record";  // A formats::Launch.

@@ -21,6 +21,10 @@ class Ledger {
   void add_launches_without_ptx(const std::string& symbol, uint64_t count) {
     kernels_[symbol].launches_without_ptx += count;
   }
+  /// Each launch is checked alone, which says less where two of them overlap.
+  void add_early_start(const std::string& symbol) {
+    kernels_[symbol].assumptions.insert("it has no race with the kernel before it, which may still be running");
+  }
   void add_obstacle(const std::string& symbol, const std::string& reason) { kernels_[symbol].obstacle = reason; }
   void add_failure(const std::string& reason) { failures_.insert(reason); }
   void add_device_failure(const std::string& error) { device_failure_ = error; }

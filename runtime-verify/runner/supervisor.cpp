@@ -124,6 +124,7 @@ class Connection {
     }
     if (kind == message::kArmed) counters_[content.at(0)] = content.at(1).get<uint32_t>() % kMostKernels;
     if (kind == message::kLaunched) launched_.insert(content.get<std::string>());
+    if (kind == message::kStartsEarly) ledger_.add_early_start(content);
     if (kind == message::kWithoutPtx) ledger_.add_launches_without_ptx(content.at(0), content.at(1));
     if (kind == message::kUnchecked && !trapped_at_) ledger_.add_obstacle(content.at(0), content.at(1));
     if (kind == message::kCompiling) {

@@ -136,6 +136,10 @@ TEST(Ledger, SaysWhatWasCheckedAndNeverCallsTheRestClean) {
   EXPECT_TRUE(
       ledger.report().kernels.at(1).coverage.starts_with("checked 1 of 3 launches in full (64 blocks; global loads)"));
 
+  EXPECT_TRUE(ledger.report().kernels.at(1).unchecked.entries().empty());
+  ledger.add_early_start("kernel");
+  EXPECT_EQ(ledger.report().kernels.at(1).unchecked.entries().size(), 1);
+
   ledger.add_outcome({kernel, 63, {.obstacle = "a trace was lost"}});
   EXPECT_TRUE(ledger.has_gaps());
   EXPECT_EQ(ledger.report().kernels.at(1).verdict, Verdict::kIncomplete);

@@ -44,6 +44,9 @@ LAUNCHES = {
 }
 # Which lanes were meant to take part is not in a trace.
 BEYOND_A_TRACE = {("warp-collectives", 3)}
+# This one shows only between two launches that overlap, so the report has to say that it has not looked there.
+BETWEEN_LAUNCHES = {"no-wait-for-kernel-before"}
+EARLY_START = "it has no race with the kernel before it, which may still be running"
 RACES = {
     "every_block": "race-between-warps",
     "one_block": "race-between-warps",
@@ -166,11 +169,13 @@ def reference_kernel(shop: Workshop, name: str, fault: Path | None) -> Run:
 
     def run() -> str:
         outcome = shop.check(["run", "--", program.path, "results"])
-        if fault:
+        if fault and fault.stem not in BETWEEN_LAUNCHES:
             return expect_finding(outcome)
         expect_quiet(outcome)
         assert not program.diagnostics, program.diagnostics
-        return f"quiet, and matches its reference {[one for k in outcome.kernels for one in k['assumptions']] or ''}"
+        assumptions = {one for kernel in outcome.kernels for one in kernel["assumptions"]}
+        assert (EARLY_START in assumptions) == (name == "gemm_stream_k"), assumptions
+        return "not seen, as the report says" if fault else f"quiet, and matches its reference {assumptions or ''}"
 
     return run
 
@@ -218,7 +223,11 @@ def one_racy_launch(shop: Workshop) -> Run:
         every = shop.check(["run", "--launches=all", "--", program, "small", "64", "-1", "3000"])
         expect_quiet(every)
         assert "checked 3000 of 3000 launches in full (192000 blocks" in every.coverage(), every.coverage()
-        return expect_finding(shop.check(["run", "--", program, "small", "64", "1777", "3000"]))
+        racy_launches = range(29, 3000, 50)
+        for racy in racy_launches:
+            bad = shop.check(["run", "--", program, "small", "64", str(racy), "3000"])
+            assert bad.status == 1 and bad.checks() == ["race-between-warps"], f"launch {racy}: {bad}"
+        return f"found in each of {len(racy_launches)} runs"
 
     return run
 
