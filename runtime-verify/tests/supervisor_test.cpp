@@ -136,9 +136,9 @@ TEST(Ledger, SaysWhatWasCheckedAndNeverCallsTheRestClean) {
   EXPECT_TRUE(
       ledger.report().kernels.at(1).coverage.starts_with("checked 1 of 3 launches in full (64 blocks; global loads)"));
 
-  EXPECT_TRUE(ledger.report().kernels.at(1).unchecked.entries().empty());
+  EXPECT_TRUE(ledger.report().kernels.at(1).unchecked.assumptions().empty());
   ledger.add_early_start("kernel");
-  EXPECT_EQ(ledger.report().kernels.at(1).unchecked.entries().size(), 1);
+  EXPECT_EQ(ledger.report().kernels.at(1).unchecked.assumptions().size(), 1);
 
   ledger.add_outcome({kernel, 63, {.obstacle = "a trace was lost"}});
   EXPECT_TRUE(ledger.has_gaps());
