@@ -84,7 +84,7 @@ void read_without_coherence(llvm::Argument& pointer) {
       auto* const load = llvm::dyn_cast<llvm::LoadInst>(user);
       if (load != nullptr && load->isSimple()) {
         loads.push_back(load);
-      } else if (llvm::isa<llvm::GetElementPtrInst>(user)) {
+      } else if (llvm::isa<llvm::GetElementPtrInst, llvm::AddrSpaceCastInst>(user)) {
         derived.insert(user);
       } else if (!llvm::isa<llvm::ICmpInst>(user)) {
         return;

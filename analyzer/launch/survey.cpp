@@ -1,6 +1,7 @@
 #include "analyzer/launch/survey.h"
 
 #include <deque>
+#include <utility>
 
 #include "analyzer/isa/tensor_map.h"
 #include "analyzer/model/text.h"
@@ -23,6 +24,7 @@ constexpr size_t kMostExamples = 48;
 constexpr int kMostTriesOfWay = 3;
 constexpr int kMostRepairs = 6;
 constexpr int kMostRefusals = 256;
+constexpr int kMostPushes = 8;
 constexpr size_t kMostLookups = 24;
 
 /// Equal for launches that are the same function of the symbols.
@@ -74,6 +76,27 @@ class Surveyor {
     int refusals = 0;
   };
 
+  /// How far the runs from one entry have got.
+  struct Progress {
+    bool has_launched = false;
+    uint64_t steps = 0;
+    std::optional<std::pair<Path, Assignment>> furthest;
+    int pushes = 0;
+  };
+
+  /// Each of several checks may have passed in some run, and yet never all in one. Returns whether there are new leads.
+  bool push_on(Progress& progress) {
+    if (progress.has_launched || !progress.furthest || ++progress.pushes > kMostPushes) return false;
+    const auto [path, start] = *std::exchange(progress.furthest, std::nullopt);
+    std::set<uint64_t> turned;
+    for (size_t index = 0; index < path.conditions.size(); ++index) {
+      const Condition& condition = path.conditions[index];
+      if (condition.kind != Kind::kChoice || !turned.insert(condition.way).second) continue;
+      if (const std::optional<Assignment> values = turn(path, index, start)) leads_.push_back({*values});
+    }
+    return !leads_.empty();
+  }
+
   bool is_needed(const Entry& entry) const {
     if (entry.role == Role::kRoot || entry.role == Role::kConstructor) return true;
     const bool is_new = !entered_.contains(entry.function) || entry.role == Role::kStandIn;
@@ -90,7 +113,8 @@ class Surveyor {
                                            steps_ < 2 * kStepsOfUnit ? kFewestStepsOfEntry : 0);
     Ledger unchecked;
     std::set<Assignment> tried;
-    for (leads_ = {{}}; !leads_.empty() && steps_ < end;) {
+    Progress progress;
+    for (leads_ = {{}}; steps_ < end && (!leads_.empty() || push_on(progress));) {
       const Lead lead = std::move(leads_.front());
       leads_.pop_front();
       if (!tried.insert(lead.values).second) continue;
@@ -109,6 +133,11 @@ class Surveyor {
       for (const Launch& launch : path.launches) add_launch(entry, path, launch, lead.values, unchecked);
       if (path.constructed) add_constructed(code_.entries[entry], *path.constructed);
       follow_up(path, lead, end);
+      progress.has_launched |= !path.launches.empty() || path.constructed;
+      if (path.steps > progress.steps) {
+        progress.steps = path.steps;
+        progress.furthest = {path, lead.values};
+      }
     }
     if (code_.entries[entry].role == Role::kConstructor) return;
     const Function& function = code_.functions[code_.entries[entry].function];
@@ -138,7 +167,10 @@ class Surveyor {
     }
     Site& site = result_.sites[sites_[key]];
     for (const Condition& condition : ahead) site.ways.insert(condition.way);
-    site.is_programmatic |= launch.is_programmatic;
+    // The callers of an inner function may never pass the argument that asks for it.
+    site.is_programmatic = role == Role::kInner && !site.examples.empty()
+                               ? site.is_programmatic && launch.is_programmatic
+                               : site.is_programmatic || launch.is_programmatic;
     site.is_certain |= role == Role::kRoot && std::ranges::all_of(ahead, [](const Condition& any) {
                          return any.kind == Kind::kCheck || any.kind == Kind::kPin;
                        });

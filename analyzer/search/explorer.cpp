@@ -292,6 +292,27 @@ void Explorer::try_other_starts() {
   }
 }
 
+/// Where blocks share a piece of work, the first, a middle one and the last each play another part in it. The sizes for
+/// which they share are seldom those of the deepest run.
+void Explorer::try_other_blocks() {
+  const simulate::InputCatalog& inputs = judge_.inputs();
+  std::vector<const Trial*> bases;
+  std::set<std::pair<uint32_t, uint32_t>> host_paths;
+  for (const auto& [scenario, trial] : judge_.trials()) {
+    if (trial.is_sound() && scenario.host && !scenario.made_up) bases.push_back(&trial);
+  }
+  std::ranges::stable_sort(bases, {}, &Trial::steps);
+  for (const Trial* base : bases) {
+    if (!host_paths.emplace(base->scenario.host->site, base->scenario.host->path).second) continue;
+    if (!may_go_on() || undecided_sites().empty()) return;
+    const simulate::Origin deciders = turner_.inputs_ahead_of_new_sites(*base);
+    for (InputId input = 0; input < inputs.size(); ++input) {
+      if (inputs[input].kind != Input::Kind::kClusterIndex || !deciders.has(input)) continue;
+      for (const uint64_t index : ladder(inputs[input], false)) attempt(inputs.with(base->scenario, input, index));
+    }
+  }
+}
+
 /// A branch on a value that is not simulated, such as a sum of products, can go either way.
 void Explorer::try_made_up_values() {
   if (!deepest_->decided_on_made_up || undecided_sites().empty()) return;
@@ -316,6 +337,7 @@ void Explorer::reach_other_sites() {
 void Explorer::widen() {
   if (deepest_->ending == Ending::kTooLong) return;
   try_other_starts();
+  try_other_blocks();
   try_edges();
   try_addresses();
   try_mixes();

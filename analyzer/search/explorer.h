@@ -49,6 +49,7 @@ class Explorer {
   void try_mixes();
   void try_addresses();
   void try_other_starts();
+  void try_other_blocks();
   void reach_other_sites();
   void try_made_up_values();
 

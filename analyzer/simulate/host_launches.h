@@ -20,6 +20,8 @@ class HostLaunches {
   const launch::Launch& launch(const HostRun& run) const { return *launcher_.on_path(run.site, run.path).launch; }
   /// Whether the launches are the unit's own, and not those that a library would make.
   bool are_real() const { return !empty() && launcher_.role_of(0) != launch::Entry::Role::kStandIn; }
+  /// Whether nothing in the unit restricts the arguments of their launcher.
+  bool have_free_arguments() const { return !empty() && launcher_.role_of(0) < launch::Entry::Role::kInner; }
 
   /// What the host has put at a generic address, among the parameters or in global memory.
   const std::optional<symbolic::Word>& read(const HostRun& run, uint64_t address, uint32_t size);

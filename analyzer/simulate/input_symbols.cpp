@@ -54,7 +54,7 @@ InputId InputSymbols::input_of(SymbolId id) {
               .size = (symbol.width + 7U) / 8,
               .initial = symbol.initial,
               .is_of_launcher = true,
-              .is_free = is_argument && host_.are_real()};
+              .is_free = is_argument && host_.have_free_arguments()};
   const InputId added = input_of_[id] = inputs_.add(std::move(input));
   symbol_of_[added] = id;
   return added;
@@ -82,7 +82,9 @@ Word InputSymbols::element_at(uint64_t address, uint32_t size, uint64_t value) {
   return terms_.word_of(entry->second, value);
 }
 
-SymbolId InputSymbols::add_unknown(Symbol symbol) { return *unknowns_.insert(terms_.add_symbol(std::move(symbol))).first; }
+SymbolId InputSymbols::add_unknown(Symbol symbol) {
+  return *unknowns_.insert(terms_.add_symbol(std::move(symbol))).first;
+}
 
 symbolic::Assignment InputSymbols::assignment(const Scenario& scenario) const {
   symbolic::Assignment values;

@@ -1,6 +1,7 @@
 #include "analyzer/search/grid/grid_inputs.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "analyzer/search/grid/grid_shapes.h"
 #include "analyzer/simulate/admission.h"
@@ -38,17 +39,14 @@ class GridExplorer {
   /// It stops once that part of the budget is spent.
   GridExplorer(GridJudge& judge, uint64_t percent) : judge_(judge), inputs_(judge.inputs()), percent_(percent) {}
 
-  void run(const Scenario& first, const Scenario& deepest) {
+  void run(const Scenario& first, const Scenario& deepest, const std::vector<const Trial*>& with_flags) {
     const Scenario shallow = with_several_blocks(first);
-    Scenario deep{.block = deepest.block,
-                  .cluster = deepest.cluster,
-                  .host = deepest.host,
-                  .dynamic_shared_bytes = deepest.dynamic_shared_bytes};
-    for (const auto& [input, value] : deepest.values) {
-      if (inputs_[input].kind <= Input::Kind::kTable) deep.values[input] = value;
-    }
     attempt(spread(shallow, judge_.glance(shallow)));
-    if (may_go_on()) attempt(spread(with_several_blocks(deep), *best_));
+    for (const Trial* trial : with_flags) {
+      const bool is_of_this_launch = first.host && trial->scenario.host->site == first.host->site;
+      if (is_of_this_launch && may_go_on()) attempt(spread(for_all_blocks(trial->scenario), *best_));
+    }
+    if (may_go_on()) attempt(spread(with_several_blocks(for_all_blocks(deepest)), *best_));
     if (may_go_on()) attempt(spread(raised(), *best_));
     const GridTrial* climbed_from = nullptr;
     for (int round = 0; round < kMostClimbs && best_ != climbed_from; ++round) {
@@ -66,6 +64,16 @@ class GridExplorer {
     branches_ |= trial.branch_inputs;
     if (best_ == nullptr || trial.depth > best_->depth) best_ = &trial;
     return trial;
+  }
+
+  /// Leaves out what picks one cluster, and its schedule.
+  Scenario for_all_blocks(const Scenario& one) const {
+    Scenario all{
+        .block = one.block, .cluster = one.cluster, .host = one.host, .dynamic_shared_bytes = one.dynamic_shared_bytes};
+    for (const auto& [input, value] : one.values) {
+      if (inputs_[input].kind <= Input::Kind::kTable) all.values[input] = value;
+    }
+    return all;
   }
 
   /// What the host computes the grid from.
@@ -157,6 +165,25 @@ std::vector<Scenario> with_repeats(GridJudge& judge, const Scenario& scenario) {
   return all;
 }
 
+/// The host may let blocks share work only for some sizes. These are the cheapest runs of one cluster that get to each
+/// read of a flag or a ticket.
+std::vector<const Trial*> trials_with_flags(const GridJudge& judge, const Exploration& exploration) {
+  const std::vector<kernel::Instruction>& code = judge.subject().kernel().code;
+  std::vector<const Trial*> trials;
+  for (kernel::Pc pc : judge.protocol_reads()) {
+    // A trial keeps only its branches, so the one that follows stands for the read.
+    while (pc + 1 < code.size() && !code[pc].is_conditional_branch()) ++pc;
+    const Trial* cheapest = nullptr;
+    for (const auto& [scenario, trial] : exploration.judge->trials()) {
+      const bool gets_there = std::ranges::binary_search(trial.branches | std::views::keys, pc);
+      if (gets_there && scenario.host && trial.is_sound() && (cheapest == nullptr || trial.steps < cheapest->steps))
+        cheapest = &trial;
+    }
+    if (cheapest != nullptr && std::ranges::count(trials, cheapest) == 0) trials.push_back(cheapest);
+  }
+  return trials;
+}
+
 }  // namespace
 
 std::vector<InputId> searched_inputs(const InputCatalog& inputs, const simulate::Origin& origin) {
@@ -199,10 +226,11 @@ void explore_grid(GridJudge& judge, const Exploration& exploration) {
   else
     starts[deepest.host->site].second = deepest;
   std::erase_if(starts, [&](const auto& start) { return !judge.has_work(start.second.first); });
+  const std::vector<const Trial*> with_flags = trials_with_flags(judge, exploration);
   uint64_t number = 0;
   for (const auto& [site, start] : starts) {
     if (judge.has_spent_less_than(kPercentForAllLaunches)) {
-      GridExplorer(judge, kPercentForExploring * ++number / starts.size()).run(start.first, start.second);
+      GridExplorer(judge, kPercentForExploring * ++number / starts.size()).run(start.first, start.second, with_flags);
     } else {
       judge.leave_out(start.first);
     }

@@ -241,6 +241,7 @@ uint64_t GridJudge::judge(GridPlan& plan, GridTrial& trial) {
     races = find_global_races(record->history);
   outline(*record, trial);
   was_answered_ = record->was_answered();
+  was_too_long_ = record->ending == Ending::kTooLong;
   if (getenv("GRID")) {  // DEBUG
     std::string text;
     for (const auto& [id, value] : trial.scenario.values) text += cat(inputs_[id].name, '=', value, ' ');
@@ -306,6 +307,8 @@ void GridJudge::judge_protocol(GridPlan plan, uint64_t steps, GridTrial& trial) 
       ledger_.record(Approximation::kGlobalMemory, "a large grid behaves as its first blocks and a small grid do");
     judge(plan, trial);
   }
+  // Other orders of a run that is too long would be so too.
+  if (was_too_long_) return;
   plan.is_in_step = true;
   judge(plan, trial);
   plan.is_in_step = false;

@@ -60,6 +60,7 @@ class GridJudge {
   /// Whether runs of that launch can show anything.
   bool has_work(const Scenario& scenario);
   bool has_protocol() const { return own_.has_protocol(); }
+  const std::set<kernel::Pc>& protocol_reads() const { return own_.protocol_reads(); }
   const Chain& chain() const { return chain_; }
 
   const GridTrial& run(const Scenario& scenario);
@@ -110,6 +111,7 @@ class GridJudge {
   Chain chain_{own_, kernels_, options_, ledger_};
   bool has_tried_residency_ = false;
   bool was_answered_ = false;  ///< In the latest run, a poll waited for something outside it.
+  bool was_too_long_ = false;  ///< The latest run.
   uint64_t budget_ = 0;
   uint64_t steps_spent_ = 0;
 };

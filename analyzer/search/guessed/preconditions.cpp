@@ -30,7 +30,8 @@ class Doubts {
     const bool host_allows_it =
         evidence_.witness->scenario.host &&
         std::ranges::all_of(evidence_.matter, [&](InputId input) { return inputs_[input].is_free; });
-    if (host_allows_it && inputs_.host().are_real() && evidence_.key.doubt.first != Doubt::kRepeatedIndex) return "";
+    if (host_allows_it && inputs_.host().have_free_arguments() && evidence_.key.doubt.first != Doubt::kRepeatedIndex)
+      return "";
     if (std::string doubt = doubt_of_check(); !doubt.empty()) return doubt;
     if (!evidence_.is_refuted()) return "";
     if (always([](const Trial& trial) { return trial.has_unequal_work; }) && !evidence_.is_declared_in_full())

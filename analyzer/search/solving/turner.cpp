@@ -91,6 +91,15 @@ simulate::Origin Turner::open_inputs(const Trial& trial) const {
   return inputs;
 }
 
+simulate::Origin Turner::inputs_ahead_of_new_sites(const Trial& trial) const {
+  simulate::Origin inputs;
+  for (const auto& [pc, branch] : trial.branches) {
+    const Edge other{pc, !branch.taken};
+    if (!branch.origin.is_empty() && !taken_.contains(other) && leads_to_new_site(other)) inputs |= branch.origin;
+  }
+  return inputs;
+}
+
 bool Turner::leads_to_new_site(const Edge& edge) const {
   const kernel::Kernel& kernel = judge_.subject().kernel();
   const auto is_new = [&](Pc pc) { return kernel.code[pc].site != kNone && !reached_[kernel.code[pc].site]; };

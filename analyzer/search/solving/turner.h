@@ -18,6 +18,8 @@ class Turner {
   bool add(const Trial& trial);
   /// The inputs that the decisions of a run rest on, of those that have only gone one way.
   simulate::Origin open_inputs(const Trial& trial) const;
+  /// The same, of the branches whose other way leads to a site that no run has reached.
+  simulate::Origin inputs_ahead_of_new_sites(const Trial& trial) const;
   size_t edge_count() const { return taken_.size() + taken_in_vain_.size(); }
 
   /// With `reaches_only`, it leaves the edges alone that lead to no new site.
