@@ -44,7 +44,8 @@ void find_access_ahead_of_grid_wait(const char* check, const std::optional<Sourc
     const auto [site, warp] = first.playback.step(event);
     if (site == nullptr) continue;
     if (site->op == isa::SyncOp::kGridWait) first_waits.try_emplace(warp, event);
-    const bool is_global = isa::is_load_copy(site->op) || (site->is_access() && site->space == ptx::Space::kGlobal);
+    const bool is_global = isa::is_load_copy(site->op) || site->op == isa::SyncOp::kBulkStore ||
+                           (site->is_access() && site->space == ptx::Space::kGlobal);
     const auto comes_before = [&](const auto& wait) { return first.history.ordered(wait.second, event); };
     if (!is_global || (line && !site->is_on(*line)) || std::ranges::any_of(first_waits, comes_before)) continue;
     return first.offer(event, [&] {
@@ -77,7 +78,8 @@ void judge_suspicion(const Suspicion& suspicion, FirstFault& first) {
   const auto& [check, line] = suspicion;
   if (check == "race-unwritten-read") find_unwritten_read(line, first);
   if (check == "race-out-of-bounds") find_overrun(line, first);
-  if (check == "async-early-global-access") find_access_ahead_of_grid_wait(check.c_str(), line, first);
+  if (check == "async-early-global-access" || check == "race-dependent-launch")
+    find_access_ahead_of_grid_wait(check.c_str(), line, first);
   if (check == "async-missing-grid-wait") find_access_ahead_of_grid_wait(check.c_str(), std::nullopt, first);
 }
 

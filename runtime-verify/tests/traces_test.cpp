@@ -351,6 +351,23 @@ TEST(GlobalRaces, StoresOfOneValueAreHarmless) {
   }
 }
 
+TEST(Suspicions, AnAccessIsConfirmedOnItsOwnLineAndOnlyAheadOfTheGridWait) {
+  const auto verdict = [](bool waits_first, std::optional<uint32_t> suspected_line) {
+    Script script(1);
+    if (suspected_line) script.catalog.suspicion = {"race-dependent-launch", {"k.cu", *suspected_line}};
+    Site load = kGlobalLoad;
+    load.chain = {{"k.cu", 7}};
+    if (waits_first) script.all({.op = kGridWait});
+    script.access(0, load, {kData});
+    if (!waits_first) script.all({.op = kGridWait});
+    return script.verdict();
+  };
+  EXPECT_EQ(verdict(false, 7), "race-dependent-launch");
+  EXPECT_EQ(verdict(true, 7), "clean");
+  EXPECT_EQ(verdict(false, 8), "clean");
+  EXPECT_EQ(verdict(false, std::nullopt), "clean");
+}
+
 class Reader : public testing::Test {
  protected:
   static constexpr SiteId kRun = kFirstSite + 1;
