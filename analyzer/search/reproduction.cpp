@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "analyzer/kernel/parameter_roles.h"
+#include "analyzer/launch/host/code.h"
 #include "analyzer/simulate/input_symbols.h"
 #include "analyzer/simulate/memory.h"
 
@@ -39,6 +41,50 @@ void spell_out(Argument::Pointee& table, uint64_t address, const Scenario& scena
     std::memcpy(&table.first_bytes[element->first - address], &element->second.value, element->second.size);
 }
 
+/// Whether a load yields nothing but addresses, which the kernel follows or puts into a tensor map.
+bool loads_pointers(const Subject& subject, const kernel::Instruction& load) {
+  const auto edits_map = [&](kernel::Pc pc) { return subject.kernel().code[pc].has(kernel::Flag::kEditsMap); };
+  return load.type.bits == 64 && std::ranges::all_of(load.results, [&](kernel::Register reg) {
+           return reg != kernel::kNone &&
+                  (subject.data().is_pointer(reg) || std::ranges::any_of(subject.data().uses(reg), edits_map));
+         });
+}
+
+/// For each parameter or field through which the kernel loads, by its address: whether it loads only pointers.
+std::map<uint64_t, bool> find_pointer_tables(const Subject& subject) {
+  using enum kernel::Op;
+  const kernel::Kernel& kernel = subject.kernel();
+  const auto keeps_base = [&](kernel::Pc pc) {
+    const kernel::Op op = kernel.code[pc].op;
+    return op == kMove || op == kAdd || op == kSelect || op == kToGeneric || op == kFromGeneric;
+  };
+  std::map<uint64_t, bool> tables;
+  for (const bool are_pointers : {true, false}) {
+    std::vector<kernel::Register> addresses;
+    for (const kernel::Instruction& load : kernel.code) {
+      if (load.op == kLoad && subject.data().is_global(load) && loads_pointers(subject, load) == are_pointers)
+        addresses.push_back(load.inputs.front());
+    }
+    const std::vector<bool> bases = subject.data().spread_backward(addresses, keeps_base);
+    for (kernel::Register reg = 0; reg < bases.size(); ++reg) {
+      if (const auto field = bases[reg] ? kernel::field_in(kernel, subject.data(), reg) : std::nullopt)
+        tables[field->address] = are_pointers;
+    }
+  }
+  return tables;
+}
+
+/// A run makes up the pointers of a table that the host code does not fill. A GPU needs memory behind them.
+void point_into(launch::ObjectId object, Argument::Pointee& table) {
+  constexpr uint64_t kPointers = 64;
+  constexpr uint64_t kBytesApart = 4 << 20;
+  table = {.first_bytes = std::vector<uint8_t>(kPointers * sizeof(uint64_t))};
+  for (uint64_t index = 0; index < kPointers; ++index) {
+    const uint64_t address = launch::address_of(object) + (index * kBytesApart);
+    std::memcpy(&table.first_bytes[index * sizeof address], &address, sizeof address);
+  }
+}
+
 }  // namespace
 
 uint64_t address_at(std::span<const uint8_t> bytes, size_t offset) {
@@ -56,11 +102,16 @@ Reproduction launch_to_reproduce(const Subject& subject, simulate::InputCatalog&
                                  .arguments = inputs.arguments(scenario)}};
   result.launch.is_programmatic = scenario.host && inputs.host().launch(*scenario.host).is_programmatic;
   result.is_cooperative = scenario.host && inputs.host().launch(*scenario.host).is_cooperative;
-  for (Argument& argument : result.launch.arguments) {
+  std::map<uint64_t, bool> holds_pointers = find_pointer_tables(subject);
+  launch::ObjectId spare_object = launch::kObjectCount;
+  for (size_t index = 0; index < result.launch.arguments.size(); ++index) {
+    Argument& argument = result.launch.arguments[index];
     for (auto& [offset, table] : argument.pointers) {
       const uint64_t address = address_at(argument.bytes, offset);
       if (flag_regions.contains(address >> kernel::kRegionShift)) {
         table.rest = {};
+      } else if (table.first_bytes.empty() && holds_pointers[subject.kernel().parameters[index].address + offset]) {
+        point_into(--spare_object, table);
       } else {
         spell_out(table, address, scenario);
       }
