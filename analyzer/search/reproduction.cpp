@@ -41,12 +41,10 @@ void spell_out(Argument::Pointee& table, uint64_t address, const Scenario& scena
     std::memcpy(&table.first_bytes[element->first - address], &element->second.value, element->second.size);
 }
 
-/// Whether a load yields nothing but addresses, which the kernel follows or puts into a tensor map.
-bool loads_pointers(const Subject& subject, const kernel::Instruction& load) {
-  const auto edits_map = [&](kernel::Pc pc) { return subject.kernel().code[pc].has(kernel::Flag::kEditsMap); };
+/// The kernel's form leaves out what tensormap.replace writes, so an address for a map is a value with no use.
+bool loads_pointers(const kernel::DataFlow& data, const kernel::Instruction& load) {
   return load.type.bits == 64 && std::ranges::all_of(load.results, [&](kernel::Register reg) {
-           return reg != kernel::kNone &&
-                  (subject.data().is_pointer(reg) || std::ranges::any_of(subject.data().uses(reg), edits_map));
+           return reg != kernel::kNone && (data.is_pointer(reg) || data.uses(reg).empty());
          });
 }
 
@@ -62,7 +60,7 @@ std::map<uint64_t, bool> find_pointer_tables(const Subject& subject) {
   for (const bool are_pointers : {true, false}) {
     std::vector<kernel::Register> addresses;
     for (const kernel::Instruction& load : kernel.code) {
-      if (load.op == kLoad && subject.data().is_global(load) && loads_pointers(subject, load) == are_pointers)
+      if (load.op == kLoad && subject.data().is_global(load) && loads_pointers(subject.data(), load) == are_pointers)
         addresses.push_back(load.inputs.front());
     }
     const std::vector<bool> bases = subject.data().spread_backward(addresses, keeps_base);
