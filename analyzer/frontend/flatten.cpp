@@ -14,6 +14,7 @@
 #include <llvm/Target/TargetMachine.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
+#include "analyzer/frontend/written_inputs.h"
 #include "analyzer/model/inlining.h"
 
 namespace warplint::frontend {
@@ -208,6 +209,7 @@ void flatten_kernels(llvm::Module& module, llvm::TargetMachine& machine) {
   for (llvm::Function* function : callees_first) {
     function->removeFnAttr(llvm::Attribute::OptimizeNone);
     turn_assumptions_into_traps(*function);
+    declare_written_inputs(*function);
   }
   for (llvm::Function* function : callees_first) {
     inliner.flatten(*function);

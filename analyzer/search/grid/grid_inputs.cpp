@@ -1,7 +1,6 @@
 #include "analyzer/search/grid/grid_inputs.h"
 
 #include <algorithm>
-#include <ranges>
 
 #include "analyzer/search/grid/grid_shapes.h"
 #include "analyzer/simulate/admission.h"
@@ -39,10 +38,10 @@ class GridExplorer {
   /// It stops once that part of the budget is spent.
   GridExplorer(GridJudge& judge, uint64_t percent) : judge_(judge), inputs_(judge.inputs()), percent_(percent) {}
 
-  void run(const Scenario& first, const Scenario& deepest, const std::vector<const Trial*>& with_flags) {
+  void run(const Scenario& first, const Scenario& deepest, const std::vector<const Trial*>& others) {
     const Scenario shallow = with_several_blocks(first);
     attempt(spread(shallow, judge_.glance(shallow)));
-    for (const Trial* trial : with_flags) {
+    for (const Trial* trial : others) {
       const bool is_of_this_launch = first.host && trial->scenario.host->site == first.host->site;
       if (is_of_this_launch && may_go_on()) attempt(spread(for_all_blocks(trial->scenario), *best_));
     }
@@ -165,21 +164,20 @@ std::vector<Scenario> with_repeats(GridJudge& judge, const Scenario& scenario) {
   return all;
 }
 
-/// The host may let blocks share work only for some sizes. These are the cheapest runs of one cluster that get to each
-/// read of a flag or a ticket.
-std::vector<const Trial*> trials_with_flags(const GridJudge& judge, const Exploration& exploration) {
-  const std::vector<kernel::Instruction>& code = judge.subject().kernel().code;
+/// The host may let blocks share work only for some sizes. For each site that the deepest run of one cluster leaves
+/// out, this is the cheapest run that gets there.
+std::vector<const Trial*> trials_beside_deepest(const Exploration& exploration) {
   std::vector<const Trial*> trials;
-  for (kernel::Pc pc : judge.protocol_reads()) {
-    // A trial keeps only its branches, so the one that follows stands for the read.
-    while (pc + 1 < code.size() && !code[pc].is_conditional_branch()) ++pc;
+  for (size_t site = 0; site < exploration.judge->subject().kernel().sites.size(); ++site) {
+    const auto reaches = [&](const Trial* trial) { return trial->reaches(site); };
+    if (reaches(&exploration.explorer->deepest()) || std::ranges::any_of(trials, reaches)) continue;
     const Trial* cheapest = nullptr;
     for (const auto& [scenario, trial] : exploration.judge->trials()) {
-      const bool gets_there = std::ranges::binary_search(trial.branches | std::views::keys, pc);
-      if (gets_there && scenario.host && trial.is_sound() && (cheapest == nullptr || trial.steps < cheapest->steps))
+      if (scenario.host && trial.is_sound() && reaches(&trial) &&
+          (cheapest == nullptr || trial.steps < cheapest->steps))
         cheapest = &trial;
     }
-    if (cheapest != nullptr && std::ranges::count(trials, cheapest) == 0) trials.push_back(cheapest);
+    if (cheapest != nullptr) trials.push_back(cheapest);
   }
   return trials;
 }
@@ -226,11 +224,12 @@ void explore_grid(GridJudge& judge, const Exploration& exploration) {
   else
     starts[deepest.host->site].second = deepest;
   std::erase_if(starts, [&](const auto& start) { return !judge.has_work(start.second.first); });
-  const std::vector<const Trial*> with_flags = trials_with_flags(judge, exploration);
+  const std::vector<const Trial*> others =
+      judge.has_protocol() ? trials_beside_deepest(exploration) : std::vector<const Trial*>();
   uint64_t number = 0;
   for (const auto& [site, start] : starts) {
     if (judge.has_spent_less_than(kPercentForAllLaunches)) {
-      GridExplorer(judge, kPercentForExploring * ++number / starts.size()).run(start.first, start.second, with_flags);
+      GridExplorer(judge, kPercentForExploring * ++number / starts.size()).run(start.first, start.second, others);
     } else {
       judge.leave_out(start.first);
     }

@@ -292,7 +292,7 @@ void GridJudge::try_residency(GridPlan plan, GridTrial& trial) {
 
 void GridJudge::judge_protocol(GridPlan plan, uint64_t steps, GridTrial& trial) {
   const GridLaunch first = own_launch(plan);
-  if (!first.is_whole()) {
+  if (!first.is_whole() && !was_too_long_) {
     if (was_answered_ && !plan.has_peers()) try_residency(plan, trial);
     const uint64_t warps =
         volume(first.scenario.cluster) * ((volume(first.scenario.block) + kWarpSize - 1) / kWarpSize);

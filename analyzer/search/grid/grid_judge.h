@@ -60,7 +60,6 @@ class GridJudge {
   /// Whether runs of that launch can show anything.
   bool has_work(const Scenario& scenario);
   bool has_protocol() const { return own_.has_protocol(); }
-  const std::set<kernel::Pc>& protocol_reads() const { return own_.protocol_reads(); }
   const Chain& chain() const { return chain_; }
 
   const GridTrial& run(const Scenario& scenario);

@@ -19,7 +19,7 @@ GridKernel::GridKernel(const Subject& subject) : subject_(subject) {
     const bool is_ticket = parts[pc] == GlobalPart::kStrong && access.op == kernel::Op::kAtomic &&
                            std::ranges::any_of(access.results, is_used);
     writes_ |= writes_global(access, parts[pc]);
-    if (parts[pc] == GlobalPart::kFlagRead || is_ticket) protocol_reads_.insert(pc);
+    has_protocol_ |= parts[pc] == GlobalPart::kFlagRead || is_ticket;
     decides_on_one_read_ |= parts[pc] == GlobalPart::kFlagRead && access.op == kernel::Op::kLoad && !data.is_poll(pc);
   }
 }

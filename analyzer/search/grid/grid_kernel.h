@@ -15,9 +15,7 @@ class GridKernel {
   const Subject& subject() const { return subject_; }
   bool writes_global_memory() const { return writes_; }
   /// Whether it has flags or tickets, by which blocks can wait for or hear of each other.
-  bool has_protocol() const { return !protocol_reads_.empty(); }
-  /// The reads of those flags and tickets.
-  const std::set<kernel::Pc>& protocol_reads() const { return protocol_reads_; }
+  bool has_protocol() const { return has_protocol_; }
   /// Whether it branches on a single load of a flag, which may be stale.
   bool decides_on_one_read() const { return decides_on_one_read_; }
   /// Whether it can let a dependent launch start before it has waited for anything.
@@ -33,7 +31,7 @@ class GridKernel {
  private:
   const Subject& subject_;
   bool writes_ = false;
-  std::set<kernel::Pc> protocol_reads_;
+  bool has_protocol_ = false;
   bool decides_on_one_read_ = false;
   std::deque<std::pair<kernel::Focus, simulate::Program>> programs_;
   const simulate::Program* current_ = nullptr;
