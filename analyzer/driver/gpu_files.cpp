@@ -65,7 +65,8 @@ class ReferenceFinder {
       std::vector<int32_t> words((pointee.first_bytes.size() + sizeof(int32_t) - 1) / sizeof(int32_t));
       std::ranges::copy(pointee.first_bytes, reinterpret_cast<uint8_t*>(words.data()));
       pointer.elements.assign(words.begin(), words.end());
-      add_references(pointee.first_bytes, pointer.pointers, pointer.tensor_maps);
+      if (pointee.rest.shape != TableFill::Shape::kScattered)
+        add_references(pointee.first_bytes, pointer.pointers, pointer.tensor_maps);
     }
     add_references(argument.bytes, parameter.pointers, parameter.tensor_maps);
     return parameter;
@@ -87,7 +88,7 @@ class ReferenceFinder {
   void add_references(std::span<const uint8_t> bytes, std::vector<formats::Pointer>& pointers,
                       std::vector<formats::TensorMap>& maps) {
     for (uint32_t offset = 0; offset + sizeof(uint64_t) <= bytes.size(); offset += sizeof(uint64_t)) {
-      if (launch::object_at(search::address_at(bytes, offset)) != launch::kNone &&
+      if (search::is_host_address(search::address_at(bytes, offset)) &&
           std::ranges::count(pointers, offset, &formats::Pointer::offset) == 0)
         pointers.push_back(pointer_at(bytes, offset));
       if (const std::optional<formats::TensorMap> map = tensor_map_at(bytes, offset)) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "analyzer/kernel/parameter_roles.h"
 #include "analyzer/launch/host/code.h"
@@ -39,6 +40,13 @@ void spell_out(Argument::Pointee& table, uint64_t address, const Scenario& scena
   }
   for (auto element = first; element != last; ++element)
     std::memcpy(&table.first_bytes[element->first - address], &element->second.value, element->second.size);
+}
+
+bool has_host_address(const Argument::Pointee& table) {
+  for (size_t offset = 0; offset < table.first_bytes.size(); offset += sizeof(uint64_t)) {
+    if (is_host_address(address_at(table.first_bytes, offset))) return true;
+  }
+  return false;
 }
 
 /// The kernel's form leaves out what tensormap.replace writes, so an address for a map is a value with no use.
@@ -91,6 +99,10 @@ uint64_t address_at(std::span<const uint8_t> bytes, size_t offset) {
   return address;
 }
 
+bool is_host_address(uint64_t bits) {
+  return launch::object_at(bits) != launch::kNone && std::in_range<uint32_t>(launch::offset_of(bits));
+}
+
 Reproduction launch_to_reproduce(const Subject& subject, simulate::InputCatalog& inputs, const Scenario& scenario,
                                  const std::set<uint64_t>& flag_regions) {
   Reproduction result{.symbol = subject.kernel().symbol,
@@ -106,7 +118,7 @@ Reproduction launch_to_reproduce(const Subject& subject, simulate::InputCatalog&
     Argument& argument = result.launch.arguments[index];
     for (auto& [offset, table] : argument.pointers) {
       const uint64_t address = address_at(argument.bytes, offset);
-      if (flag_regions.contains(address >> kernel::kRegionShift)) {
+      if (flag_regions.contains(address >> kernel::kRegionShift) || has_host_address(table)) {
         table.rest = {};
       } else if (table.first_bytes.empty() && holds_pointers[subject.kernel().parameters[index].address + offset]) {
         point_into(--spare_object, table);
