@@ -8,10 +8,14 @@
 namespace warplint::verify {
 namespace {
 
-/// Needs nothing of the host, so it also ends a kernel that outlives the supervisor.
+/// Needs nothing of the host, so it also ends a kernel that outlives the supervisor. It never makes its three calls.
+/// The driver prepares each at the first launch that has it, and waits for every running kernel to do that.
 constexpr const char* kBackstop = R"(.version 7.0
 .target sm_75
 .address_size 64
+.extern .func (.param .b32 count) vprintf(.param .b64 format, .param .b64 values);
+.extern .func (.param .b64 memory) malloc(.param .b64 bytes);
+.extern .func __assertfail(.param .b64 text, .param .b64 file, .param .b32 line, .param .b64 name, .param .b64 size);
 // Naming __warplint_config keeps the agent from adding hooks.
 .visible .entry backstop(.param .u64 state, .param .u64 nanoseconds) {
   .reg .b64 %state, %end, %now;
@@ -19,6 +23,12 @@ constexpr const char* kBackstop = R"(.version 7.0
   .reg .pred %p;
   ld.param.u64 %state, [state];
   ld.param.u64 %end, [nanoseconds];
+  setp.ne.u64 %p, %state, 0;
+  @%p bra start;
+  call (%seen), vprintf, (%state, %state);
+  call (%now), malloc, (%end);
+  call __assertfail, (%now, %now, %seen, %now, %now);
+start:
   mov.u64 %now, %globaltimer;
   add.u64 %end, %end, %now;
   st.volatile.u32 [%state], 1;
@@ -73,6 +83,15 @@ uint32_t reserve_shared_memory(const ptx::Module& module, const formats::Launch&
   return bytes;
 }
 
+/// A launch that has to enlarge the threads' stacks would wait for the backstop to end.
+void reserve_stacks(CUfunction kernel) {
+  int local_bytes = 0;
+  size_t usual_bytes = 0;
+  WARPLINT_REQUIRE(cuFuncGetAttribute, &local_bytes, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, kernel);
+  WARPLINT_REQUIRE(cuCtxGetLimit, &usual_bytes, CU_LIMIT_STACK_SIZE);
+  WARPLINT_REQUIRE(cuCtxSetLimit, CU_LIMIT_STACK_SIZE, usual_bytes + local_bytes);
+}
+
 CUstream new_stream() {
   CUstream stream = nullptr;
   WARPLINT_REQUIRE(cuStreamCreate, &stream, CU_STREAM_NON_BLOCKING);
@@ -107,6 +126,7 @@ void launch_bundle(const formats::Bundle& bundle, Seconds limit) {
   WARPLINT_REQUIRE(cuDevicePrimaryCtxRetain, &context, 0);
   WARPLINT_REQUIRE(cuCtxSetCurrent, context);
   CUfunction kernel = load(bundle.ptx, launch.symbol, bundle.target);
+  reserve_stacks(kernel);
 
   std::vector<std::vector<uint8_t>> parameters = build_parameters(launch);
   std::vector<void*> arguments(parameters.size());

@@ -62,6 +62,7 @@ RACES = {
     "shuffle": "mask-undefined-value",
 }
 PIPELINE_HANGS = (2, 3, 5, 12, 13, 15)
+LATE_RESOURCES = ("ASSERT", "PRINTF", "HEAP", "STACK")
 MOST_LINES = 16
 REFERENCE_KERNELS = (
     "collectives",
@@ -295,22 +296,19 @@ def nvrtc(shop: Workshop) -> Run:
     return run
 
 
-def write_pipeline_bundle(shop: Workshop, bug: int, architecture: str = "sm_90a") -> Path:
-    source = CORPUS / ("hopper-pipeline.cu" if architecture == "sm_90a" else "blackwell-pipeline.cu")
+def write_bundle(
+    shop: Workshop, source: Path, flags: list[str], threads: int, numbers: list[int], finding: dict[str, object]
+) -> Path:
+    """For the first kernel of a file, which takes three pointers and then some numbers."""
     ptx = shop.new_path(".ptx")
-    assert (
-        execute(["nvcc", "-ptx", "-lineinfo", f"-arch={architecture}", f"-DBUG={bug}", source, "-o", ptx]).status == 0
-    )
-    lines = source.read_text().splitlines()
-    line = next(number for number, text in enumerate(lines, 1) if " load(s.a[" in text)
-    place = {"file": str(source), "line": line, "column": 0}
+    assert execute(["nvcc", "-ptx", "-lineinfo", f"-arch={finding['target']}", *flags, source, "-o", ptx]).status == 0
     table = {"offset": 0, "element_size": 4, "elements": [], "fill": {"shape": "constant", "amount": 0}}
     parameters = [{"bytes": [0] * 8, "pointers": [table], "tensor_maps": []}] * 3
-    parameters += [{"bytes": list(struct.pack("<i", value)), "pointers": [], "tensor_maps": []} for value in (2, 6)]
+    parameters += [{"bytes": list(struct.pack("<i", value)), "pointers": [], "tensor_maps": []} for value in numbers]
     launch = {
         "symbol": re.findall(r"\.entry (\w+)", ptx.read_text())[0],
         "grid": [1, 1, 1],
-        "block": [384, 1, 1],
+        "block": [threads, 1, 1],
         "cluster": [1, 1, 1],
         "dynamic_shared_bytes": 0,
         "registers": 0,
@@ -318,21 +316,48 @@ def write_pipeline_bundle(shop: Workshop, bug: int, architecture: str = "sm_90a"
         "may_start_early": False,
         "parameters": parameters,
     }
-    finding = {
+    rest = {"ptx": ptx.read_text(), "launch": launch, "cluster_index": 0, "uses_tensor_maps": False, "obstacle": ""}
+    bundle = shop.new_path(".json")
+    bundle.write_text(json.dumps({"format": "warplint repro bundle", "version": 1, "finding": finding | rest}))
+    return bundle
+
+
+def place_of(source: Path, code: str) -> dict[str, object]:
+    line = next(number for number, text in enumerate(source.read_text().splitlines(), 1) if code in text)
+    return {"file": str(source), "line": line, "column": 0}
+
+
+def write_pipeline_bundle(shop: Workshop, bug: int, architecture: str = "sm_90a") -> Path:
+    source = CORPUS / ("hopper-pipeline.cu" if architecture == "sm_90a" else "blackwell-pipeline.cu")
+    place = place_of(source, " load(s.a[")
+    finding: dict[str, object] = {
         "check": "async-buffer-reused",
         "message": "a stage is refilled while it is read",
         "place": place,
         "target": architecture,
-        "ptx": ptx.read_text(),
-        "launch": launch,
-        "cluster_index": 0,
-        "uses_tensor_maps": False,
-        "obstacle": "",
         "delays": [{"warp": 0, "operation": "bulk copy", "chain": [place], "occurrence": 4}],
     }
-    bundle = shop.new_path(".json")
-    bundle.write_text(json.dumps({"format": "warplint repro bundle", "version": 1, "finding": finding}))
-    return bundle
+    return write_bundle(shop, source, [f"-DBUG={bug}"], 384, [2, 6], finding)
+
+
+def replay_with_late_resources(shop: Workshop) -> Run:
+    source = HERE / "late_resources.cu"
+    finding: dict[str, object] = {
+        "check": "race-between-warps",
+        "message": "a word is read while it is written",
+        "place": place_of(source, "words[63 -"),
+        "target": "sm_90a",
+        "delays": [],
+    }
+    bundles = {use: write_bundle(shop, source, [f"-D{use}"], 64, [1], finding) for use in LATE_RESOURCES}
+
+    def run() -> str:
+        outcomes = {use: shop.check(["replay", "--spin-timeout=2", bundle]) for use, bundle in bundles.items()}
+        missed = {use: str(outcome) for use, outcome in outcomes.items() if outcome.status != 1}
+        assert not missed, missed
+        return f"confirmed with each of {', '.join(bundles)}"
+
+    return run
 
 
 def replay(shop: Workshop) -> Run:
@@ -403,7 +428,8 @@ def all_cases(shop: Workshop) -> Iterator[Case]:
         yield f"usage/{way}", bind(usage, shop, way)
     yield "usage/spin", bind(spin, shop)
     yield "usage/without-ptx", bind(without_ptx, shop)
-    yield "replay", bind(replay, shop)
+    yield "replay/answers", bind(replay, shop)
+    yield "replay/late-resources", bind(replay_with_late_resources, shop)
     for name in LAUNCHES:
         yield f"corpus/{name}/correct", bind(correct_twin, shop, name)
         for bug in re.findall(r"^// bug (\d+):", (CORPUS / f"{name}.cu").read_text(), re.MULTILINE):
