@@ -45,6 +45,13 @@ uint64_t digest(const Launch& launch) {
   return sum;
 }
 
+/// Such a run is long without having got far.
+bool is_mostly_rounds(const Path& path) {
+  std::set<uint64_t> ways;
+  for (const Condition& condition : path.conditions) ways.insert(condition.way);
+  return path.conditions.size() > 2 * ways.size();
+}
+
 class Surveyor {
  public:
   explicit Surveyor(World world)
@@ -134,7 +141,7 @@ class Surveyor {
       if (path.constructed) add_constructed(code_.entries[entry], *path.constructed);
       follow_up(path, lead, end);
       progress.has_launched |= !path.launches.empty() || path.constructed;
-      if (path.steps > progress.steps) {
+      if (path.steps > progress.steps && (!is_mostly_rounds(path) || progress.steps == 0)) {
         progress.steps = path.steps;
         progress.furthest = {path, lead.values};
       }
@@ -168,9 +175,13 @@ class Surveyor {
     Site& site = result_.sites[sites_[key]];
     for (const Condition& condition : ahead) site.ways.insert(condition.way);
     // The callers of an inner function may never pass the argument that asks for it.
-    site.is_programmatic = role == Role::kInner && !site.examples.empty()
-                               ? site.is_programmatic && launch.is_programmatic
-                               : site.is_programmatic || launch.is_programmatic;
+    site.is_programmatic |= launch.is_programmatic && role != Role::kInner;
+    if (role == Role::kInner) {
+      const Function& function = code_.functions[code_.entries[entry].function];
+      unchecked.record(Approximation::kHostCode,
+                       cat("'", function.name, "' is called as guessed, since no run of its callers got to the launch"),
+                       function.place);
+    }
     site.is_certain |= role == Role::kRoot && std::ranges::all_of(ahead, [](const Condition& any) {
                          return any.kind == Kind::kCheck || any.kind == Kind::kPin;
                        });
@@ -194,9 +205,11 @@ class Surveyor {
 
   /// Adds a lead for each way that no run has gone, and one past the place where this run failed.
   void follow_up(const Path& path, const Lead& lead, uint64_t end) {
+    // A way that has only been gone by runs that failed later on is still to be tried with arguments that pass.
+    std::unordered_map<uint64_t, int>& ways = path.launches.empty() ? ways_ : ways_of_launching_runs_;
     for (const Condition& condition : path.conditions) {
       if (condition.kind == Kind::kLookup) lookups_[looked_up(condition)].insert(condition.truth);
-      ways_[condition.way] = kMostTriesOfWay;
+      ways[condition.way] = ways_[condition.way] = kMostTriesOfWay;
     }
     const size_t settled = path.launches.empty() ? 0 : path.launches.back().condition_count;
     const auto last =
@@ -217,11 +230,11 @@ class Surveyor {
     for (size_t index = 0; index < path.conditions.size() && steps_ < end; ++index) {
       const Condition& condition = path.conditions[index];
       if (condition.kind != Kind::kChoice && condition.kind != Kind::kLookup) continue;
-      if (ways_[condition.other_way()]++ >= kMostTriesOfWay) continue;
+      if (ways[condition.other_way()]++ >= kMostTriesOfWay) continue;
       if (condition.kind == Kind::kLookup && lookups_[looked_up(condition)].size() >= kMostLookups) continue;
       const std::optional<Assignment> values = turn(path, index, lead.values);
       if (!values) continue;
-      ways_[condition.other_way()] = kMostTriesOfWay;
+      ways[condition.other_way()] = kMostTriesOfWay;
       leads_.push_back({*values});
     }
   }
@@ -263,6 +276,7 @@ class Surveyor {
   symbolic::Solver solver_;
   std::deque<Lead> leads_;
   std::unordered_map<uint64_t, int> ways_;  ///< How often each has been tried for.
+  std::unordered_map<uint64_t, int> ways_of_launching_runs_;
   std::map<Term, std::set<Term>> lookups_;  ///< For each address, that it has each of the values seen.
   std::set<FunctionId> entered_;
   std::map<uint32_t, uint32_t> launched_by_;  ///< For each kernel, the first entry.

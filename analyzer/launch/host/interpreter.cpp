@@ -15,6 +15,9 @@ constexpr size_t kMostDepth = 256;
 /// A loop is left once it has taken this many steps, and this many rounds.
 constexpr uint64_t kStepsOfLoop = 40'000;
 constexpr uint32_t kFewestRounds = 4;
+/// A loop over groups or experts has few rounds that are each long, so it gets more steps.
+constexpr uint64_t kStepsOfShortLoop = 400'000;
+constexpr uint32_t kMostRoundsOfShortLoop = 256;
 constexpr uint32_t kFewestRoundsOfLaunches = 34;
 /// More cells than this are an array, and no struct.
 constexpr size_t kMostCellsOfStruct = 32;
@@ -209,7 +212,8 @@ class Interpreter {
     const uint64_t spent = counted_steps() - rounds.counted_steps_at_entry;
     const bool launches = run_.path.launches.size() > rounds.launches_at_entry;
     if (++rounds.count < (launches ? kFewestRoundsOfLaunches : kFewestRounds) ||
-        (spent < kStepsOfLoop && !launches && !cut_loops_.contains(&loop)))
+        (spent < (rounds.count <= kMostRoundsOfShortLoop ? kStepsOfShortLoop : kStepsOfLoop) && !launches &&
+         !cut_loops_.contains(&loop)))
       return;
     rounds = {.is_cut = true};
     cut_loops_.insert(&loop);
