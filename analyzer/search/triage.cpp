@@ -163,8 +163,12 @@ class Triage {
     std::vector<std::string> parts{"block " + dim_text(scenario.block)};
     if (scenario.cluster != kUnitDim) parts.push_back("cluster " + dim_text(scenario.cluster));
     std::vector<InputId> shown;
+    Influence own;
+    own.add(judge_.subject().control(), *evidence_.witness);
     for (InputId input = 0; input < inputs_.size(); ++input) {
-      const bool is_argument = inputs_[input].kind == Input::Kind::kScalar && influence_.loops.has(input);
+      // Other runs may come from another launcher, which has other arguments.
+      const Influence& influence = inputs_[input].is_of_launcher ? own : influence_;
+      const bool is_argument = inputs_[input].kind == Input::Kind::kScalar && influence.loops.has(input);
       const bool was_given = inputs_[input].is_declared && !inputs_[input].is_implied;
       if (evidence_.matter.contains(input) || scenario.values.contains(input) || is_argument || was_given)
         shown.push_back(input);

@@ -5,12 +5,14 @@ import sys
 import pytest
 from harness import ROOT, dead_links, snippet
 
+SHOWING_A_RUN = ("explain", "host-code", "incomplete", "witness")
+
 
 def test_the_check_pages_are_current(project):
     project.run(sys.executable, ROOT / "scripts/check_pages.py", "--check")
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/witness.md", "docs/incomplete.md", "docs/explain.md"])
+@pytest.mark.parametrize("page", ["README.md", *(f"docs/{name}.md" for name in SHOWING_A_RUN)])
 def test_a_shown_run_is_what_the_program_prints(project, page):
     command, output = snippet(page, "console", "$ ").removeprefix("$ ").split("\n", 1)
     assert subprocess.run(command.split(), cwd=ROOT, capture_output=True, text=True).stdout == output
