@@ -27,8 +27,14 @@ void launch(int shape) {
 #elif defined(STREAM_K)
   gemm_stream_k({buffer<__nv_bfloat16>(), buffer<__nv_bfloat16>(), buffer<__nv_bfloat16>(), m, n, k}, buffer<char>());
 #elif defined(SCALED_GEMM)
-  const ScaledGemm gemm{buffer<__nv_fp8_e4m3>(), buffer<float>(), buffer<__nv_fp8_e4m3>(), buffer<float>(),
-                        buffer<__nv_bfloat16>(), m, n, k};
+  const ScaledGemm gemm{buffer<__nv_fp8_e4m3>(),
+                        buffer<float>(),
+                        buffer<__nv_fp8_e4m3>(),
+                        buffer<float>(),
+                        buffer<__nv_bfloat16>(),
+                        m,
+                        n,
+                        k};
   gemm_fp8_hopper(gemm);
   gemm_fp8_hopper_contiguous(gemm, 3, buffer<int>());
   gemm_fp8_hopper_masked(gemm, 2, buffer<int>());
