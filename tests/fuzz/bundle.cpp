@@ -8,5 +8,5 @@ void warplint::fuzzing::fuzz(const std::string& input) {
   const formats::Bundle bundle = formats::read_bundle(file);
   formats::write_bundle(bundle, file);
   expect(formats::read_bundle(file).ptx == bundle.ptx, "what was written is read back");
-  verify::instrument(bundle.ptx, "the bundle", verify::Depth::kCheck);
+  verify::instrument(bundle.ptx, "the bundle", {verify::Depth::kCheck});
 }
