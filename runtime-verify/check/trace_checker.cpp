@@ -66,6 +66,9 @@ TraceVerdict check_trace(const Trace& trace, const Catalog& catalog) {
         return is_load_copy(site->op) || site->op == isa::SyncOp::kBulkStore;
       }))
     verdict.assumptions.insert("its asynchronous copies have no race in global memory");
+  if (std::ranges::any_of(verdict.reached,
+                          [&](const Site* site) { return catalog.table_of(site->id)->has_global_wmma; }))
+    verdict.assumptions.insert("its wmma loads and stores have no race in global memory");
   if (playback.has_unsized_copy)
     verdict.assumptions.insert("tensor copies of unknown size bring the bytes that are expected");
   return verdict;

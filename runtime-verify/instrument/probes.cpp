@@ -195,6 +195,8 @@ void find_runs(const ptx::Function& function, std::vector<Probe>& probes) {
 
 void note_effects(const ptx::Module& module, const Instruction& instruction, SiteTable& table) {
   if (isa::classify(instruction) == kUnknown) table.unknown_opcode = instruction.spelling();
+  table.has_global_wmma |=
+      instruction.opcode == "wmma" && !instruction.has("mma") && space_of(instruction) != Space::kShared;
   const auto callee = std::ranges::find(instruction.operands, Operand::Kind::kName, &Operand::kind);
   if (instruction.opcode != "call" || callee == instruction.operands.end()) return;
   const bool is_indirect = module.function_named(callee->name) == nullptr;

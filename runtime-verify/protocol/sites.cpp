@@ -47,7 +47,7 @@ namespace warplint::verify {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Site, id, first_copy, kind, op, traits, operands, followers, amount, shape, space,
                                    scope, is_strong, is_volatile, skips_cache, is_non_coherent, polls, steers, chain,
                                    user_frame)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SiteTable, function, target, depth, sites, callees, unknown_opcode)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SiteTable, function, target, depth, sites, callees, unknown_opcode, has_global_wmma)
 
 namespace {
 

@@ -58,6 +58,7 @@ struct SiteTable {
   std::vector<Site> sites;           ///< With consecutive ids. The first is the entry.
   std::vector<std::string> callees;  ///< Each may have a table of its own.
   std::string unknown_opcode;        ///< One that may synchronize.
+  bool has_global_wmma = false;      ///< A tile that may be in global memory, where no hook follows it.
 };
 
 /// The variable holds the kernel's index in DeviceState::launches, and from this offset on the encoded table.

@@ -7,6 +7,7 @@
 #include "runtime-verify/formats/files.h"
 #include "runtime-verify/instrument/images.h"
 #include "runtime-verify/instrument/instrument.h"
+#include "runtime-verify/instrument/probes.h"
 #include "runtime-verify/runner/supervisor.h"
 
 namespace warplint::verify {
@@ -91,6 +92,17 @@ TEST_F(Tools, AWaitWithTwoResultsIsFollowedByItsFirst) {
       std::regex_replace(kPtx, std::regex("bar.sync 0"),
                          ".reg .pred done, report; mbarrier.try_wait.parity.shared.b64 done|report, [8], 0");
   EXPECT_NE(instrument(text, "a.ptx", {}).find("@done bra"), std::string::npos);
+}
+
+TEST_F(Tools, NotesAWmmaTileThatMayBeInGlobalMemory) {
+  for (const std::string space : {".shared", ".global", ""}) {
+    const std::string text = std::regex_replace(
+        kPtx, std::regex("bar.sync 0"),
+        ".reg .b32 c<4>; .reg .b64 p; wmma.load.c.sync.aligned.row.m16n16k16" + space + ".f16 {c0, c1, c2, c3}, [p]");
+    const ptx::Module module = ptx::parse(text, "a.ptx");
+    const SiteTable table = plan_probes(module, module.functions.front(), text, Depth::kCheck).table;
+    EXPECT_EQ(decode(encode(table)).has_global_wmma, space != ".shared") << space;
+  }
 }
 
 TEST_F(Tools, FindsThePtxThatAGpuWouldRun) {
