@@ -1,5 +1,6 @@
 #include "runtime-verify/runner/ledger.h"
 
+#include <charconv>
 #include <cmath>
 #include <cstdlib>
 #include <memory>
@@ -10,12 +11,35 @@
 #include "runtime-verify/check/meetings.h"
 
 namespace warplint::verify {
+namespace {
+
+/// The demangler refuses symbols of more than 1024 letters, which most CUTLASS kernels have. So this reads the names
+/// ahead of the template arguments, each of which follows its length. Empty if there are none.
+std::string leading_names(std::string_view symbol) {
+  const bool is_nested = symbol.starts_with("_ZN");
+  std::string_view rest = symbol.substr(is_nested ? 3 : 2);
+  std::string names;
+  do {
+    size_t length = 0;
+    rest.remove_prefix(std::from_chars(rest.data(), rest.data() + rest.size(), length).ptr - rest.data());
+    if (length == 0 || length > rest.size()) break;
+    if (!rest.starts_with("_GLOBAL__N")) names += cat(names.empty() ? "" : "::", rest.substr(0, length));
+    rest.remove_prefix(length);
+  } while (is_nested);
+  return names;
+}
+
+}  // namespace
 
 std::string readable_name(const std::string& symbol) {
   const std::unique_ptr<char, decltype(&std::free)> full(abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr),
                                                          std::free);
-  if (!full || !symbol.starts_with("_Z")) return symbol;
+  if (!symbol.starts_with("_Z")) return symbol;
   std::string name;
+  if (!full) {
+    name = leading_names(symbol);
+    return name.empty() ? symbol : name;
+  }
   int depth = 0;
   for (const char letter : std::string_view(full.get())) {
     depth += letter == '<' || letter == '(' ? 1 : 0;
@@ -162,7 +186,7 @@ bool Ledger::has_gaps() const {
 KernelSummary Ledger::summarize(const std::string& symbol, const Kernel& kernel) const {
   KernelSummary summary{.name = readable_name(symbol), .symbol = symbol, .target = "unknown target"};
   summary.scenarios = std::max(kernel.launches, kernel.checked_launches);
-  if (kernel.checked_launches != 0) summary.coverage = coverage(kernel);
+  if (kernel.checked_blocks != 0) summary.coverage = coverage(kernel);
   for (const std::string& text : kernel.assumptions) summary.unchecked.record(Approximation::kTrace, text);
   if (const SiteTable* const table = table_named(symbol)) {
     summary.target = table->target;

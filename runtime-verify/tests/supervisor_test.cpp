@@ -145,6 +145,13 @@ TEST(Ledger, SaysWhatWasCheckedAndNeverCallsTheRestClean) {
   EXPECT_EQ(ledger.report().kernels.at(1).verdict, Verdict::kIncomplete);
 }
 
+TEST(Ledger, NamesAKernelHoweverLongItsSymbolIs) {
+  const std::string arguments = 'I' + std::string(2000, 'i') + 'E';
+  EXPECT_EQ(readable_name("_ZN7library12_GLOBAL__N_16kernel" + arguments + "Evv"), "library::kernel");
+  EXPECT_EQ(readable_name("_Z6kernel" + arguments + "vv"), "kernel");
+  EXPECT_EQ(readable_name("_Z99short"), "_Z99short");
+}
+
 TEST(Replay, ConfirmsOnlyTheFaultOfTheBundle) {
   RunResult result;
   result.ledger.catalog = small_catalog();
