@@ -1,11 +1,11 @@
 #include "analyzer/search/triage.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "analyzer/search/extent.h"
 #include "analyzer/search/guessed/preconditions.h"
 #include "analyzer/search/passing_condition.h"
-#include <ranges>
 
 namespace warplint::search {
 namespace {
@@ -43,7 +43,8 @@ class Triage {
       result.level = fails_on_declared_launch() ? Level::kError : Level::kWarning;
       result.conditions = cat("for some inputs; for example ", example(), counterexample());
     }
-    if (!rests_on_made_up && !result.is_assumed_harmless && evidence_.is_refuted()) result.passing_condition = find_passing_condition(evidence_);
+    if (!rests_on_made_up && !result.is_assumed_harmless && evidence_.is_refuted())
+      result.passing_condition = find_passing_condition(evidence_);
     const Level ceiling = exploration_.block_is_guessed || rests_on_made_up ? Level::kWarning : Level::kError;
     result.level = std::min({result.level, ceiling, result.sighting().candidate.highest_level});
     return result;
@@ -122,7 +123,9 @@ class Triage {
     const Scenario& deep = exploration_.explorer->deepest().scenario;
     for (InputId input = 0; input < inputs_.size(); ++input) {
       const bool was_changed = evidence_.witness->scenario.values.contains(input);
-      if (!was_changed && (!(own.branches | influence_.shapes | evidence_.witness->memory_inputs).has(input) || is_settled())) continue;
+      if (!was_changed &&
+          (!(own.branches | influence_.shapes | evidence_.witness->memory_inputs).has(input) || is_settled()))
+        continue;
       std::vector<uint64_t> values = ladder(inputs_[input], false);
       if (!values.empty()) values.insert(values.begin(), {inputs_.value(input, deep), inputs_[input].initial});
       std::erase_if(values, [&](uint64_t value) { return value == 4096 && inputs_.value(input, deep) < 128; });
@@ -156,7 +159,9 @@ class Triage {
     });
   }
 
-  bool fails_on_declared_launch() const { return !evidence_.matter.empty() && evidence_.witness->scenario.elements.empty() && evidence_.is_declared_in_full(); }
+  bool fails_on_declared_launch() const {
+    return !evidence_.matter.empty() && evidence_.witness->scenario.elements.empty() && evidence_.is_declared_in_full();
+  }
 
   std::string example() const {
     const Scenario& scenario = evidence_.witness->scenario;
@@ -174,9 +179,8 @@ class Triage {
         shown.push_back(input);
     }
     std::ranges::stable_sort(shown, {}, [&](InputId input) {
-      return std::tuple(
-          !evidence_.deciders.contains(input) && !scenario.values.contains(input) && shown.size() > kMostInputsShown,
-          inputs_[input].kind, inputs_[input].position);
+      const int weight = evidence_.deciders.contains(input) ? 2 : scenario.values.contains(input) ? 1 : 0;
+      return std::tuple(shown.size() > kMostInputsShown ? -weight : 0, inputs_[input].kind, inputs_[input].position);
     });
     if (shown.size() > kMostInputsShown) shown.resize(kMostInputsShown);
     for (const InputId input : shown)

@@ -104,6 +104,11 @@ bool any_reachable(const Subject& subject, const std::function<bool(Pc, const In
   return false;
 }
 
+bool leaves_a_trace(const Subject& subject, const Instruction& instruction) {
+  return instruction.op == Op::kAtomic ||
+         (instruction.op == Op::kStore && !subject.data().may_access(instruction, kernel::Space::kLocal));
+}
+
 }  // namespace
 
 bool was_emptied(const Subject& subject) {
@@ -114,16 +119,16 @@ bool was_emptied(const Subject& subject) {
       };
       return instruction.space != kernel::Space::kLocal && std::ranges::any_of(instruction.results, is_used);
     }
-    return instruction.op == Op::kSync || instruction.op == Op::kAtomic || instruction.op == Op::kUnsupported ||
-           (instruction.op == Op::kStore && !subject.data().may_access(instruction, kernel::Space::kLocal));
+    return instruction.op == Op::kSync || instruction.op == Op::kUnsupported || leaves_a_trace(subject, instruction);
   });
   if (does_something || subject.facts().empty_as_written) return false;
   return subject.facts().has_skipped_code || !subject.kernel().parameters.empty();
 }
 
 bool is_stub(const Subject& subject) {
-  return was_emptied(subject) || !any_reachable(subject, [](Pc, const Instruction& instruction) {
+  return was_emptied(subject) || !any_reachable(subject, [&](Pc, const Instruction& instruction) {
            return instruction.op == Op::kExit || instruction.op == Op::kUnsupported ||
+                  leaves_a_trace(subject, instruction) ||
                   (instruction.op == Op::kSync && instruction.sync != SyncOp::kGridWait);
          });
 }

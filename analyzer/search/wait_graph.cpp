@@ -39,6 +39,14 @@ bool would_help(const kernel::Kernel& kernel, const machine::History& history, c
   }
 }
 
+/// Whether all other lanes of its warp have arrived together. The look ahead may end before these would have.
+bool lags_its_warp(const machine::History& history, const machine::Mbarrier& barrier, const machine::Event& stuck) {
+  return std::ranges::any_of(barrier.current().arrivals, [&](const machine::Arrival& arrival) {
+    const machine::Event& event = history.events[arrival.event];
+    return event.warp == stuck.warp && lane_count(event.lanes) > 1 && event.lanes == ~stuck.lanes;
+  });
+}
+
 std::set<WarpId> helpers_of(const kernel::Kernel& kernel, const simulate::Record& record, const Stall& stall) {
   const machine::History& history = record.history;
   std::set<WarpId> helpers;
@@ -52,6 +60,11 @@ std::set<WarpId> helpers_of(const kernel::Kernel& kernel, const simulate::Record
                                history.cta_of(warp) == history.rounds[stall.object].cta;
     if (waits_for_all || stall.obstacle == Obstacle::kSharedFlag || std::ranges::count(stall.awaited, warp) > 0)
       helpers.insert(warp);
+  }
+  for (const Stall& other : record.stalls) {
+    if (stall.obstacle == Obstacle::kMbarrier &&
+        lags_its_warp(history, history.mbarriers[stall.object], history.events[other.event]))
+      helpers.insert(history.events[other.event].warp);
   }
   for (const Stall& other : record.stalls) {
     const bool waits_for_same = other.obstacle == stall.obstacle && other.object == stall.object &&

@@ -45,7 +45,8 @@ constexpr std::array kOperators = std::to_array<Operator>({
 
 class Parser {
  public:
-  Parser(std::string_view text, Terms& terms, const Lookup& lookup) : rest_(text), terms_(terms), lookup_(lookup) {}
+  Parser(std::string_view text, Terms& terms, const Lookup& lookup)
+      : text_(text), rest_(text), terms_(terms), lookup_(lookup) {}
 
   ParsedCondition run() {
     if (rest_.size() > kLongestText) throw InputError(cat("it is longer than ", kLongestText, " characters"));
@@ -56,7 +57,7 @@ class Parser {
 
  private:
   [[noreturn]] void refuse(std::string_view wanted) const {
-    throw InputError(cat("expected ", wanted, rest_.empty() ? " at its end" : cat(" at '", rest_, "'")));
+    throw InputError(cat("expected ", wanted, rest_.empty() ? cat(" after '", text_, "'") : cat(" at '", rest_, "'")));
   }
 
   bool take(std::string_view token) {
@@ -68,7 +69,8 @@ class Parser {
 
   std::string matched(const std::regex& pattern) const {
     std::cmatch match;
-    std::regex_search(rest_.data(), rest_.data() + rest_.size(), match, pattern, std::regex_constants::match_continuous);
+    std::regex_search(rest_.data(), rest_.data() + rest_.size(), match, pattern,
+                      std::regex_constants::match_continuous);
     return match.str();
   }
 
@@ -98,7 +100,8 @@ class Parser {
   Named binary(int lowest) {
     for (Named left = unary();;) {
       take("");
-      const auto* next = std::ranges::find_if(kOperators, [&](const Operator& any) { return rest_.starts_with(any.spelling); });
+      const auto* next =
+          std::ranges::find_if(kOperators, [&](const Operator& any) { return rest_.starts_with(any.spelling); });
       if (next == kOperators.end() || next->precedence < lowest) return left;
       take(next->spelling);
       left = combined(*next, left, binary(next->precedence + 1));
@@ -141,11 +144,13 @@ class Parser {
     // An element of a tuple has its offset in its name. Anywhere else, that is a sum.
     if (!named && name.find('+') != std::string::npos) named = lookup_(name.erase(name.find('+')));
     take(name);
-    if (name == "true" || name == "false" || name == "nullptr" || name == "NULL") return {constant(name == "true" ? 1 : 0, 64)};
+    if (name == "true" || name == "false" || name == "nullptr" || name == "NULL")
+      return {constant(name == "true" ? 1 : 0, 64)};
     if (!named) unknown_names_.push_back(name);
     return named.value_or(Named{});
   }
 
+  std::string_view text_;
   std::string_view rest_;
   Terms& terms_;
   const Lookup& lookup_;

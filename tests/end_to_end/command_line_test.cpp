@@ -53,7 +53,7 @@ TEST_F(CommandLine, ABlockPastTheWorkOfADeclaredGridIsAnError) {
 }
 
 TEST_F(CommandLine, StrictTurnsPreconditionsIntoWarnings) {
-  const std::string levels = cat("--kernel=fields_that_must_agree ", shell_word(kFixtures / "behaviour/levels.cu"));
+  const std::string levels = cat("--kernel=empty_inner_loop ", shell_word(kFixtures / "behaviour/levels.cu"));
   EXPECT_EQ(warplint("--warnings-as-errors " + levels).status, 0);
   EXPECT_EQ(warplint("--warnings-as-errors --strict " + levels).status, 1);
 }

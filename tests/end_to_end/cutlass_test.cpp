@@ -7,8 +7,8 @@ namespace warplint::test {
 namespace {
 
 const fs::path kCutlass = WARPLINT_CUTLASS_INCLUDE;
-constexpr const char* kHopper = "-arch=sm_90a";
-constexpr const char* kBlackwell = "-arch=sm_100a -DBLACKWELL";
+constexpr const char* kHopper = "launched.cu -- -arch=sm_90a -DKIND=PINGPONG";
+constexpr const char* kBlackwell = "launched.cu -- -arch=sm_100a -DKIND=BLACKWELL_PAIR";
 
 class Cutlass : public ProgramTest {
  protected:
@@ -16,8 +16,8 @@ class Cutlass : public ProgramTest {
     ASSERT_TRUE(fs::exists(kCutlass / "cutlass/cutlass.h")) << "set WARPLINT_CUTLASS_INCLUDE, as scripts/build does";
   }
 
-  Outcome lint(const std::string& options, const std::string& flags) const {
-    return warplint(cat(options, " --frontend=clang ", shell_word(kFixtures / "cutlass/gemm.cu"), " -- ", flags,
+  Outcome lint(const std::string& options, const std::string& unit) const {
+    return warplint(cat(options, " --frontend=clang ", shell_word(kFixtures / "cutlass"), '/', unit,
                         " -DNDEBUG --expt-relaxed-constexpr -I. -I", shell_word(kCutlass)));
   }
 
@@ -46,17 +46,26 @@ class Cutlass : public ProgramTest {
   }
 };
 
-TEST_F(Cutlass, HopperGemmIsCleanWithTheSizesOfItsCopies) {
-  const Outcome outcome = lint("--format=sarif", kHopper);
+TEST_F(Cutlass, StreamKGemmIsCleanWithTheSizesOfItsCopies) {
+  const Outcome outcome = lint("--format=sarif", "launched.cu -- -arch=sm_90a -DKIND=STREAM_K");
   expect_clean_and_deep(outcome);
-  EXPECT_FALSE(contains(outcome.run().at("properties").at("kernels").at(0).at("assumptions").dump(), "unknown size"));
+  const std::string ledger = outcome.run().at("properties").at("kernels").at(0).at("unchecked").dump();
+  for (const char* guess : {"tensor-map", "copy-size", "host-code"}) EXPECT_FALSE(contains(ledger, guess));
 }
 
-TEST_F(Cutlass, BlackwellGemmIsClean) { expect_clean_and_deep(lint("--format=sarif", kBlackwell)); }
+// CUTLASS 4.3.5 hangs if beta is a number, and yet has a stride from batch to batch.
+TEST_F(Cutlass, AKernelTypeThatIsLaunchedElsewhereShowsOnlyTheHangOnBeta) {
+  const Outcome outcome = lint("--format=sarif", "gemm.cu -- -arch=sm_100a -DBLACKWELL");
+  const std::vector<Json> found = alarms(outcome.run());
+  ASSERT_EQ(found.size(), 1U) << outcome.err;
+  EXPECT_EQ(found.front().at("level"), "warning");
+  EXPECT_TRUE(contains(found.front().dump(), "arguments.epilogue.thread.beta_ptr = nullptr"));
+}
 
 TEST_F(Cutlass, PingPongGemmIsExplainedOnOneScreen) {
   const Outcome outcome = lint("explain", kHopper);
   ASSERT_EQ(outcome.status, 0) << outcome.err;
+  EXPECT_TRUE(contains(outcome.out, "cluster 2: clean"));
   for (const char* row : {"mainloop producer +0 +40 ", "epi_load producer +2 +40 ", "consumer 0 +4-7 +232 ",
                           "consumer 1 +8-11 +232 ", "mainloop.full_barrier_ +3 +mainloop producer +consumer 0-1 "}) {
     EXPECT_TRUE(std::regex_search(outcome.out, std::regex(row))) << row << " is not in\n" << outcome.out;
@@ -70,7 +79,7 @@ TEST_F(Cutlass, RemovedArriveNamesKernelBarrierAndRoles) {
   const Outcome outcome = lint("", kHopper);
   EXPECT_EQ(outcome.status, 1) << outcome.err;
   for (const char* part : {"error: the producer", "shared_storage.pipelines.mainloop.empty_barrier_[0]",
-                           "[mbarrier-missing-arrival]", "the consumers", "gemm.cu:", "device_kernel<MyGemm>"}) {
+                           "[mbarrier-missing-arrival]", "the consumers", "device_kernel<MyGemm>"}) {
     EXPECT_TRUE(contains(outcome.out, part));
   }
 }
@@ -80,7 +89,7 @@ TEST_F(Cutlass, FlippedStartParityNamesKernelBarrierAndRoles) {
   const Outcome outcome = lint("", kBlackwell);
   EXPECT_EQ(outcome.status, 1) << outcome.err;
   for (const char* part : {"error: the ", "shared_storage.pipelines.", "[mbarrier-start-parity]", "the producer",
-                           "the MMA issuer", "gemm.cu:", "device_kernel<MyGemm>"}) {
+                           "the MMA issuer", "device_kernel<MyGemm>"}) {
     EXPECT_TRUE(contains(outcome.out, part));
   }
 }

@@ -29,9 +29,10 @@ TEST_F(HostCode, IsNeverExecuted) {
 }
 
 TEST_F(HostCode, ThatNeverEndsIsCutOffAndInTheLedger) {
-  for (const char* endless : {"for (volatile int i = 0;; i = i + 1) {}", "descend(n);",
-                              "for (;;) kept = new float[1 << 20];", "for (;;) subtract_last<<<1, 32>>>(row, 64);"}) {
-    const Outcome outcome = lint(cat("float* volatile kept; int descend(int n) { return descend(n + 1) + descend(n); }",
+  for (const char* endless : {"while (spins) {}", "descend(n);", "while (spins) kept = new float[1 << 20];",
+                              "while (spins) subtract_last<<<1, 32>>>(row, 64);"}) {
+    const Outcome outcome = lint(cat("static volatile bool spins = true; float* volatile kept; "
+                                     "int descend(int n) { return descend(n + 1) + descend(n); }",
                                      "void run(float* row, int n) { subtract_last<<<1, 32>>>(row, 32); ", endless,
                                      "subtract_last<<<1, 32>>>(row, 96); }"),
                                  "--format=sarif");

@@ -75,7 +75,8 @@ TEST_F(LedgerEntries, AppearWhenTheirCaseOccurs) {
 TEST_F(LedgerEntries, AreShownInTextAndByExplain) {
   EXPECT_TRUE(contains(on_fixture("--kernel=shared_size").out, "(--dynamic-shared sets it)"));
   EXPECT_TRUE(contains(on_fixture("--kernel=global_memory").out, "global-memory (--verbose explains)"));
-  EXPECT_TRUE(contains(on_fixture("--kernel=global_memory --verbose").out, "do not race [global-memory]"));
+  EXPECT_TRUE(
+      contains(on_fixture("--kernel=global_memory --verbose").out, "only where the host shows it [global-memory]"));
   EXPECT_TRUE(contains(on_fixture("explain --kernel=global_memory").out, "global-memory"));
   EXPECT_TRUE(contains(on_fixture("explain --kernel=global_memory --format=json").out, "\"global-memory\""));
 }

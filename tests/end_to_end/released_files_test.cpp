@@ -34,6 +34,8 @@ TEST_F(ReleasedFiles, AConfigurationKeepsEachSetting) {
 
 TEST_F(ReleasedFiles, ABaselineExcusesWhatWasThereAndNoMore) {
   replace("::\"n\"(kThreads)", "\n      ::\"n\"(kThreads)");
+  // A stub is incomplete only where it is sure to be launched.
+  replace("brkpt;\"); }", "brkpt;\"); }\nvoid launch() { stops<<<1, 32>>>(); }");
   const Outcome wrapped = warplint("--baseline=baseline.sarif kernels.cu");
   EXPECT_EQ(wrapped.status, 0) << wrapped.out;
   EXPECT_TRUE(contains(wrapped.out, "1 finding in the baseline; 1 incomplete kernel in the baseline"));

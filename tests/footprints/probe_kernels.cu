@@ -130,6 +130,11 @@ void require(cudaError_t status) {
   if (status != cudaSuccess) throw std::runtime_error(cudaGetErrorString(status));
 }
 
+uint32_t aligned(uint32_t offset) {
+  if (offset % 128 != 0) throw std::invalid_argument("a tensor copy needs an offset that is a multiple of 128");
+  return offset;
+}
+
 template <typename Launch>
 std::vector<uint32_t> results_of(size_t count, const Launch& launch) {
   uint32_t* on_device = nullptr;
@@ -152,14 +157,14 @@ std::vector<uint32_t> warps_that_read(const WgmmaCase& probed) {
 std::optional<std::vector<uint32_t>> chunks_loaded(const CUtensorMap& map, bool is_im2col, uint32_t offset,
                                                    uint32_t bytes) {
   std::vector<uint32_t> changed = results_of(
-      kChunks + 1, [&](uint32_t* out) { load_over_poison<<<1, kThreads>>>(map, is_im2col, offset, bytes, out); });
+      kChunks + 1, [&](uint32_t* out) { load_over_poison<<<1, kThreads>>>(map, is_im2col, aligned(offset), bytes, out); });
   if (changed.back() == 0) return std::nullopt;
   changed.pop_back();
   return changed;
 }
 
 void store_chunk_numbers(const CUtensorMap& map, uint32_t offset) {
-  store_numbered<<<1, kThreads>>>(map, offset);
+  store_numbered<<<1, kThreads>>>(map, aligned(offset));
   require(cudaDeviceSynchronize());
 }
 

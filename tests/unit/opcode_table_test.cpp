@@ -115,7 +115,8 @@ std::string example_of(const Row& row) {
     }
     return text + ";";
   }
-  const bool writes = row.effect == Effect::kStore || row.effect == Effect::kMapEdit || row.pattern == "red";
+  const bool writes = row.effect == Effect::kStore || row.effect == Effect::kMapEdit ||
+                      row.effect == Effect::kGlobalWrite || row.pattern == "red";
   if (row.effect == Effect::kArithmetic)
     return text +
            (row.qualifiers.starts_with("b64")                         ? ".b64"

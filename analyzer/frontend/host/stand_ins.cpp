@@ -61,7 +61,7 @@ std::vector<StandIn> stand_ins_for(const clang::FunctionDecl& kernel, clang::Sem
   std::vector<StandIn> found = constructors_of_maps(kernel);
   if (const std::optional<clang::TemplateArgument> description = operator_of(kernel)) {
     const auto* models = member_named<clang::NamespaceDecl>(*sema.Context.getTranslationUnitDecl(), "__warplint");
-    for (const char* name : {"launch_with_arguments", "launch_with_params"}) {
+    for (const char* name : {"launch_with_arguments", "launch_with_unchecked_arguments", "launch_with_params"}) {
       clang::TemplateArgumentListInfo arguments;
       arguments.addArgument(sema.getTrivialTemplateArgumentLoc(*description, {}, kernel.getLocation()));
       clang::FunctionDecl* made = nullptr;

@@ -57,6 +57,12 @@ auto launch_with_arguments(const typename Operator::Arguments& arguments, void* 
 }
 
 template <class Operator>
+auto launch_with_unchecked_arguments(const typename Operator::Arguments& arguments)
+    -> decltype((void)Operator::to_underlying_arguments(arguments)) {
+  launch_operator<Operator>(Operator::to_underlying_arguments(arguments));
+}
+
+template <class Operator>
 auto launch_with_params(const typename Operator::Params& params) -> decltype((void)dim3(Operator::get_block_shape())) {
   launch_operator<Operator>(params);
 }

@@ -34,10 +34,12 @@ Finding write_up(const GridJudge& judge, std::string_view check, const GridCase&
   return finding;
 }
 
+using Lines = std::set<std::pair<std::string, uint32_t>>;
+
 /// The lines of a case's accesses, by which findings of one cause are merged.
-std::set<std::pair<std::string, uint32_t>> lines_of(const Finding& finding, const GridCandidate& candidate) {
-  std::set<std::pair<std::string, uint32_t>> lines{{finding.place.file, finding.place.line}};
-  for (const Note& note : candidate.notes) {
+Lines lines_of(const SourcePlace& place, const std::vector<Note>& notes) {
+  Lines lines{{place.file, place.line}};
+  for (const Note& note : notes) {
     if (note.place.known()) lines.emplace(note.place.file, note.place.line);
   }
   return lines;
@@ -91,10 +93,17 @@ bool check_grid(const Exploration& exploration, const Checks& checks, const Opti
   }
   std::ranges::stable_sort(cases, std::greater(), [](const auto& entry) { return entry.second.level; });
 
-  std::set<std::pair<std::string, uint32_t>> claimed;
+  std::vector<Lines> of_one_cluster;
+  for (const Finding& finding : analysis.findings) {
+    if (finding.level != Level::kNote) of_one_cluster.push_back(lines_of(finding.place, finding.notes));
+  }
+  Lines claimed;
   for (const auto& [check, found] : cases) {
     Finding finding = write_up(judge, check->name, found, options);
-    auto lines = lines_of(finding, found.sighting->candidate);
+    Lines lines = lines_of(finding.place, found.sighting->candidate.notes);
+    // One missing barrier may leave shared and global memory unordered alike.
+    if (std::ranges::any_of(of_one_cluster, [&](const Lines& known) { return std::ranges::includes(known, lines); }))
+      continue;
     const bool is_echo = std::ranges::any_of(lines, [&](const auto& line) { return claimed.contains(line); });
     claimed.merge(lines);
     if (!is_echo) analysis.findings.push_back(std::move(finding));

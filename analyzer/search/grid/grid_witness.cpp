@@ -55,7 +55,8 @@ GridSighting sighting_of(const GridView& run, GridCandidate candidate) {
     const machine::GridEvent& at = run.access(index).at;
     const simulate::GridRecord::Cluster& cluster = run.record().clusters[at.cluster];
     sighting.makers.push_back({cluster.index, history.event(at).warp, history.event(at).site});
-    sighting.address_inputs |= run.record().address_origins[index];
+    // Another kernel numbers its inputs in its own way.
+    if (run.launch(at.cluster).inputs == launch.inputs) sighting.address_inputs |= run.record().address_origins[index];
     sighting.is_between_blocks |= history.distance(run.access(candidate.accesses.front()).at, at) > kernel::Scope::kCta;
     sighting.decided_on_made_up |= cluster.record.decided_on_made_up;
   }

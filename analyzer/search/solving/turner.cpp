@@ -234,7 +234,8 @@ void Turner::turn_decisions(const Trial& base, bool reaches_only) {
     if (goal.was_taken && base.counts()) taken_.insert(edge);
     if (taken_.contains(edge)) continue;
     Inquiry& inquiry = inquiries_[edge];
-    ++inquiry.traces;
+    // Where no input steers the edge in this run, it may in a run with other sizes.
+    if (goal.with_guards.term != kNoTerm || goal.is_exact || !leads_to_new_site(edge)) ++inquiry.traces;
     if (getenv("WLD"))
       fprintf(stderr, "edge %s pc %d %d exact %d term %d new %d trials %zu t=%.2f\n",
               judge_.subject().short_place_of(edge.pc).c_str(), edge.pc, edge.holds, goal.is_exact,
