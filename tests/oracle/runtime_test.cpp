@@ -1,5 +1,6 @@
 // The runtime checker on the protocols that test the analyzer. Its sites and operands are those that the instrumenter
 // picks from the same PTX, so only the GPU is left out.
+#include <algorithm>
 #include <random>
 
 #include <gtest/gtest.h>
@@ -58,8 +59,8 @@ class Recording {
   /// Ahead of the warps' own parts, thread 0 does all that has a guard.
   void record(const Probe& probe, bool has_guard) {
     const Site& site = *catalog.site(probe.site.id);
-    std::vector<uint32_t> words;
-    for (const Word& word : probe.words) words.push_back(value_of(word));
+    std::vector<uint32_t> words(probe.words.size());
+    std::ranges::transform(probe.words, words.begin(), [&](const Word& word) { return value_of(word); });
     if (site.is_access()) words = {site.id, words.front() | Row::kPresent | Row::kShared};
     if (site.op == isa::SyncOp::kMbarrierWait) words = {words[0] | words[1]};
     for (uint32_t warp = 0; warp < trace.warps.size(); ++warp) {
