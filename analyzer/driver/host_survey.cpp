@@ -13,8 +13,9 @@ launch::KernelLimits limits_of(const ptx::Function& kernel, const LaunchFacts& d
     if (found == kernel.directives.end() || found->second.empty()) return 0;
     return std::reduce(found->second.begin(), found->second.end(), 1U, std::multiplies());
   };
-  launch::KernelLimits limits{std::max(product("maxntid"), product("reqntid")), product("minnctapersm"),
-                              declared.cluster ? volume(*declared.cluster) : product("reqnctapercluster")};
+  launch::KernelLimits limits{
+      std::max(product("maxntid"), product("reqntid")), product("minnctapersm"),
+      declared.cluster ? static_cast<uint32_t>(volume(*declared.cluster)) : product("reqnctapercluster")};
   for (const ptx::Scope& scope : kernel.scopes) {
     for (const ptx::Variable& variable : scope.variables)
       limits.static_shared_bytes += variable.space == ptx::Space::kShared ? variable.size : 0;
