@@ -92,8 +92,9 @@ TEST(Oracle, ATraceShowsTheSameUnorderedPairsAndEveryProtocolThatCanFail) {
     judge_mbarriers(first);
     const bool is_sound = !first.finding && playback.stalls.empty() && playback.history.faults.empty();
     failures += truth.can_fail ? 1 : 0;
-    if (truth.can_fail || !truth.is_ambiguous)
+    if (truth.can_fail || !truth.is_ambiguous) {
       EXPECT_EQ(is_sound, !truth.can_fail) << first.finding.value_or(Finding{}).message;
+    }
     if (!is_sound) continue;
 
     std::set<int> cells;
