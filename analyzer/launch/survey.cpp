@@ -81,6 +81,8 @@ class Surveyor {
     Assignment values;
     int repairs = 0;
     int refusals = 0;
+    uint64_t way = 0;  ///< The one that it is meant to go, and how often that has been tried for.
+    int tries = 0;
   };
 
   /// How far the runs from one entry have got.
@@ -207,7 +209,10 @@ class Surveyor {
   void follow_up(const Path& path, const Lead& lead, uint64_t end) {
     // A way that has only been gone by runs that failed later on is still to be tried with arguments that pass.
     std::unordered_map<uint64_t, int>& ways = path.launches.empty() ? ways_ : ways_of_launching_runs_;
+    // The arguments may have turned an earlier decision instead, and then it takes a second change.
+    if (lead.tries != 0 && !gone_.contains(lead.way)) ways[lead.way] = lead.tries;
     for (const Condition& condition : path.conditions) {
+      if (!path.launches.empty()) gone_.insert(condition.way);
       if (condition.kind == Kind::kLookup) lookups_[looked_up(condition)].insert(condition.truth);
       ways[condition.way] = ways_[condition.way] = kMostTriesOfWay;
     }
@@ -234,8 +239,9 @@ class Surveyor {
       if (condition.kind == Kind::kLookup && lookups_[looked_up(condition)].size() >= kMostLookups) continue;
       const std::optional<Assignment> values = turn(path, index, lead.values);
       if (!values) continue;
-      ways[condition.other_way()] = kMostTriesOfWay;
-      leads_.push_back({*values});
+      leads_.push_back({.values = *values,
+                        .way = condition.other_way(),
+                        .tries = std::exchange(ways[condition.other_way()], kMostTriesOfWay)});
     }
   }
 
@@ -277,6 +283,7 @@ class Surveyor {
   std::deque<Lead> leads_;
   std::unordered_map<uint64_t, int> ways_;  ///< How often each has been tried for.
   std::unordered_map<uint64_t, int> ways_of_launching_runs_;
+  std::set<uint64_t> gone_;                 ///< By a run that launched.
   std::map<Term, std::set<Term>> lookups_;  ///< For each address, that it has each of the values seen.
   std::set<FunctionId> entered_;
   std::map<uint32_t, uint32_t> launched_by_;  ///< For each kernel, the first entry.

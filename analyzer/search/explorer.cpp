@@ -4,6 +4,7 @@
 #include <random>
 #include <utility>
 
+#include "analyzer/search/grid/several_blocks.h"
 #include "analyzer/simulate/admission.h"
 #include "analyzer/simulate/input_symbols.h"
 
@@ -295,7 +296,10 @@ void Explorer::try_other_starts() {
 /// Where blocks share a piece of work, the first, a middle one and the last each play another part in it. The sizes for
 /// which they share are seldom those of the deepest run.
 void Explorer::try_other_blocks() {
-  const simulate::InputCatalog& inputs = judge_.inputs();
+  simulate::InputCatalog& inputs = judge_.inputs();
+  // On the way that the host takes to a single block, a site for several may look out of reach.
+  if (const Scenario wider = with_several_blocks(inputs, start_, kNarrowGrid); wider != start_ && may_go_on())
+    turner_.turn_decisions(attempt(wider), true);
   std::vector<const Trial*> bases;
   std::set<std::pair<uint32_t, uint32_t>> host_paths;
   for (const auto& [scenario, trial] : judge_.trials()) {
@@ -323,6 +327,22 @@ void Explorer::try_made_up_values() {
   }
 }
 
+/// A table may steer a branch only once a size is large enough for a second entry to be read.
+void Explorer::try_pairs() {
+  const simulate::InputCatalog& inputs = judge_.inputs();
+  const simulate::Origin deciders = turner_.inputs_ahead_of_new_sites(*deepest_);
+  for (InputId size = 0; size < inputs.size(); ++size) {
+    if (!deciders.has(size) || !is_size(inputs[size]) || undecided_sites().empty()) continue;
+    const Scenario larger = inputs.with(start_, size, kLongSequence);
+    for (InputId other = 0; other < inputs.size(); ++other) {
+      if (other == size || !deciders.has(other)) continue;
+      for (const uint64_t value : ladder(inputs[other], false)) {
+        if (may_go_on()) attempt(inputs.with(larger, other, value));
+      }
+    }
+  }
+}
+
 /// Whatever else has used up the budget, the solver gets a part of one for the sites that no run has reached.
 void Explorer::reach_other_sites() {
   if (undecided_sites().empty() || ranks_needed_ != 0) return;
@@ -332,6 +352,7 @@ void Explorer::reach_other_sites() {
     promising_.pop_back();
     turner_.turn_decisions(base, true);
   }
+  try_pairs();
 }
 
 void Explorer::widen() {

@@ -50,6 +50,7 @@ class Explorer {
   void try_addresses();
   void try_other_starts();
   void try_other_blocks();
+  void try_pairs();
   void reach_other_sites();
   void try_made_up_values();
 

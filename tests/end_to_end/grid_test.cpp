@@ -63,14 +63,14 @@ TEST_F(Ranks, ThatDoNotFitAreRefused) {
 
 class Flags : public ProgramTest {
  protected:
-  const std::string fixture_ =
-      cat("--grid=2 '--kernel=ahead_of_its_block<true>' ", shell_word(kFixtures / "checks/race-global-flag.cu"), " -- -arch=sm_90a");
+  const std::string fixture_ = cat("--grid=2 '--kernel=ahead_of_its_block<true>' ",
+                                   shell_word(kFixtures / "checks/race-global-flag.cu"), " -- -arch=sm_90a");
 };
 
 TEST_F(Flags, AreInTheWitnessAndTheBundle) {
   const std::string report = warplint("--verbose --repro=bundles " + fixture_).out;
   EXPECT_TRUE(contains(report, "step: lane 0 of warp 0 of block 0 writes 'ready', releasing"));
-  EXPECT_TRUE(contains(report, "step: warp 1 of block 1 reads 'ready', acquiring"));
+  EXPECT_TRUE(contains(report, "step: warp 0 of block 1 reads 'ready', acquiring"));
   const Json bundle = Json::parse(shell("cat bundles/*.json").out);
   EXPECT_EQ(bundle.at("launch").at("grid").at(0), 2);
 }

@@ -67,6 +67,16 @@ TEST_F(HostCode, IsFollowedThroughClassesContainersAndChecks) {
   EXPECT_TRUE(contains(report, "mode = 9"));
 }
 
+TEST_F(HostCode, IsFollowedWhereOnlyTwoArgumentsTogetherChangeTheLaunch) {
+  const std::string host = R"(
+    #include <algorithm>
+    void run(float* row, int work, int limit) {
+      if (work < 1) return;
+      subtract_last<<<1, 64>>>(row, std::max(1, std::min({66, work, limit / 2})) > 1 ? 48 : 64);
+    })";
+  EXPECT_TRUE(contains(lint(host).out, "warning: "));
+}
+
 TEST_F(HostCode, MakesAFailureWithConstantArgumentsAnError) {
   const Outcome outcome = lint("void run(float* row) { subtract_last<<<1, 64>>>(row, 48); }", "--format=sarif");
   const std::vector<Json> found = alarms(outcome.run());

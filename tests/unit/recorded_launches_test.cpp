@@ -1,8 +1,8 @@
 // The launches that the interpreter finds in the reference kernels' launchers, against those that
 // tests/launches/record.sh has recorded on a GPU.
-#include <gtest/gtest.h>
-
 #include <fstream>
+
+#include <gtest/gtest.h>
 
 #include "analyzer/driver/host_survey.h"
 #include "analyzer/driver/names.h"
@@ -42,6 +42,17 @@ Dim3 numbers_of(const Extent& extent) {
   Dim3 numbers;
   std::ranges::transform(extent, numbers.begin(), [](const Word& word) { return std::max<uint32_t>(word.low(), 1); });
   return numbers;
+}
+
+void expect_same_grid(const Dim3& found, const formats::Launch& recorded) {
+  constexpr uint32_t kMultiprocessors = 132;
+  // How many large clusters fit depends on which multiprocessors of the very card are disabled.
+  if (volume(recorded.cluster) > 2 && found[0] % kMultiprocessors == 0) {
+    EXPECT_LE(volume(recorded.grid), volume(found));
+    EXPECT_GE(10 * volume(recorded.grid), 9 * volume(found));
+  } else {
+    EXPECT_EQ(found, recorded.grid);
+  }
 }
 
 void expect_same_parameter(const Contents& found, const formats::Parameter& recorded, symbolic::Terms& terms) {
@@ -85,7 +96,8 @@ TEST_P(RecordedLaunches, AreThoseOfTheInterpreter) {
   ASSERT_NE(options.host.survey, nullptr);
   World world = options.host.survey->world;
   const std::vector<Entry>& entries = world.code->entries;
-  const auto main = std::ranges::find(entries, "main", [&](const Entry& entry) { return world.code->functions[entry.function].name; });
+  const auto main = std::ranges::find(entries, "main",
+                                      [&](const Entry& entry) { return world.code->functions[entry.function].name; });
   ASSERT_NE(main, entries.end());
   const Path path = interpret(world, main - entries.begin(), {});
 
@@ -95,7 +107,7 @@ TEST_P(RecordedLaunches, AreThoseOfTheInterpreter) {
     const Launch& found = path.launches[index];
     const formats::Launch& recorded = record[index];
     EXPECT_EQ(driver::kernel_name(survey.symbol_of(found.kernel)), driver::kernel_name(recorded.symbol));
-    EXPECT_EQ(numbers_of(found.grid), recorded.grid);
+    expect_same_grid(numbers_of(found.grid), recorded);
     EXPECT_EQ(numbers_of(found.block), recorded.block);
     const uint32_t declared_cluster = world.limits[found.kernel].cluster_size;
     EXPECT_EQ(declared_cluster != 0 ? declared_cluster : volume(numbers_of(found.cluster)), volume(recorded.cluster));

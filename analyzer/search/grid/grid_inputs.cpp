@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analyzer/search/grid/grid_shapes.h"
+#include "analyzer/search/grid/several_blocks.h"
 #include "analyzer/simulate/admission.h"
 #include "analyzer/simulate/input_symbols.h"
 
@@ -75,36 +76,13 @@ class GridExplorer {
     return all;
   }
 
-  /// What the host computes the grid from.
-  simulate::Origin grid_inputs(const Scenario& scenario) const {
-    simulate::Origin origin;
-    for (unsigned axis = 0; axis < kUnitDim.size(); ++axis) {
-      if (const std::optional<symbolic::Word> side = inputs_.host_grid(scenario, axis))
-        origin |= inputs_.symbols().origin_of(side->term);
-    }
-    return origin;
-  }
-
-  /// Raises the launcher's arguments in turn, each just far enough to give the grid more blocks.
-  Scenario with_several_blocks(Scenario scenario) const {
-    constexpr uint64_t kLargestSize = 1 << 22;
-    const auto clusters = [&](const Scenario& one) { return volume(known_grid(inputs_, one).value_or(kUnitDim)); };
-    for (const InputId input : searched_inputs(inputs_, grid_inputs(scenario))) {
-      const uint64_t before = clusters(scenario);
-      if (before >= kMostClustersOfSmallGrid) break;
-      for (uint64_t value = 2 * std::max<uint64_t>(inputs_.value(input, scenario), 1); value <= kLargestSize;
-           value *= 2) {
-        const Scenario larger = inputs_.with(scenario, input, value);
-        if (clusters(larger) > clusters(scenario)) scenario = larger;
-        if (clusters(scenario) >= (before == 1 && judge_.has_protocol() ? 3 : 2) * before) break;
-      }
-    }
-    return scenario;
+  Scenario with_several_blocks(const Scenario& scenario) const {
+    return search::with_several_blocks(inputs_, scenario, judge_.has_protocol() ? 3 : 2);
   }
 
   /// Strides and indices that decide no branch keep threads apart from the start.
   Scenario spread(Scenario scenario, const GridTrial& seen) const {
-    const simulate::Origin shapes = grid_inputs(scenario) | inputs_.admission().shape_origin(scenario);
+    const simulate::Origin shapes = grid_inputs(inputs_, scenario) | inputs_.admission().shape_origin(scenario);
     for (const InputId input : searched_inputs(inputs_, seen.address_inputs)) {
       if (!(branches_ | seen.branch_inputs | shapes).has(input))
         scenario = inputs_.with(scenario, input, spread_value(inputs_, input));
