@@ -332,7 +332,7 @@ void Explorer::try_pairs() {
   const simulate::InputCatalog& inputs = judge_.inputs();
   const simulate::Origin deciders = turner_.inputs_ahead_of_new_sites(*deepest_);
   for (InputId size = 0; size < inputs.size(); ++size) {
-    if (!deciders.has(size) || !is_size(inputs[size]) || undecided_sites().empty()) continue;
+    if (!influence_.branches.has(size) || !is_size(inputs[size]) || undecided_sites().empty()) continue;
     const Scenario larger = inputs.with(start_, size, kLongSequence);
     for (InputId other = 0; other < inputs.size(); ++other) {
       if (other == size || !deciders.has(other)) continue;

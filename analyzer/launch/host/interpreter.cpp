@@ -125,7 +125,9 @@ class Interpreter {
           break;
         case Kind::kBranch: {
           const bool is_forced = operation.index != kNone && loops[operation.index].is_cut;
-          next = operation.targets[(is_forced ? operation.leaves_if : branch(function, pc, first)) ? 1 : 0];
+          const bool is_first_round = operation.index != kNone && loops[operation.index].count == 0;
+          next = operation
+                     .targets[(is_forced ? operation.leaves_if : branch(function, pc, first, is_first_round)) ? 1 : 0];
           break;
         }
         case Kind::kChoose:
@@ -158,13 +160,14 @@ class Interpreter {
     return terms_.apply(operation.op, operation.width, a, b, c);
   }
 
-  bool branch(const Function& function, uint32_t pc, const Word& truth) {
+  bool branch(const Function& function, uint32_t pc, const Word& truth, bool is_first_round) {
     const Operation& operation = function.code[pc];
     const auto aborts = [&](bool way) { return function.code[operation.targets[way ? 1 : 0]].kind == Kind::kAbort; };
     const Condition::Kind kind = aborts(truth.value != 0)   ? Condition::Kind::kRefusal
                                  : aborts(truth.value == 0) ? Condition::Kind::kCheck
                                                             : Condition::Kind::kChoice;
-    return run_.decide(truth, pc, kind, operation.is_in_loop);
+    // A loop that is left at once is a way of its own, since every other run also leaves it somewhere.
+    return run_.decide(truth, is_first_round ? ~uint64_t{pc} : pc, kind, operation.is_in_loop);
   }
 
   void call(const Operation& operation, const Call& call, std::vector<Word>& slots) {
