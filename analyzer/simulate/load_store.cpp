@@ -1,5 +1,7 @@
 #include "analyzer/simulate/load_store.h"
 
+#include <utility>
+
 #include "analyzer/simulate/arithmetic.h"
 #include "analyzer/simulate/bits.h"
 #include "analyzer/simulate/footprints.h"
@@ -103,6 +105,8 @@ bool LoadStoreUnit::execute(Warp& warp, Group& group, LaneMask lanes) {
     if (lanes == 0) return true;
   }
   const uint64_t first = addresses[first_lane(lanes)];
+  if (step.polls && !run_.is_looking_ahead && space_of(first) == Space::kGlobal)
+    answer_walk(warp, group, lanes, addresses);
   if (step.polls && !run_.is_looking_ahead && !poll(warp, group, first)) return false;
   const bool is_logged = space_of(first) == Space::kShared && !run_.is_looking_ahead;
   const machine::EventId event = is_logged ? order_shared_access(warp, group, lanes, addresses) : machine::kNoEvent;
@@ -156,6 +160,19 @@ void LoadStoreUnit::answer_from_outside(const Warp& warp, const Group& group, ui
   Origin origin = Origin::of(Origin::Mark::kOpaque);
   if (space_of(address) == Space::kShared) origin |= Origin::of(Origin::Mark::kPolled);
   run_.memory.write(address, size, {last.seen, origin});
+}
+
+/// A look-back does not spin on one word. It walks over the states of other blocks until it meets a certain one.
+void LoadStoreUnit::answer_walk(const Warp& warp, const Group& group, LaneMask lanes, const LaneValues& addresses) {
+  constexpr uint32_t kStepsAhead = 2;
+  const kernel::Instruction& access = run_.step_of(group).instruction;
+  auto& [last, steps] = global_walks_[{warp.id, group.pc}];
+  const uint64_t first = addresses[first_lane(lanes)];
+  if (std::exchange(last, first) == first || ++steps <= kStepsAhead || access.op != kernel::Op::kLoad) return;
+  const uint32_t size = element_size(access);
+  const Value guess{low_bits(guess_from_outside(awaited_from_outside_, steps - kStepsAhead - 1), 8 * size),
+                    Origin::of(Origin::Mark::kOpaque)};
+  for (const unsigned lane : Lanes(lanes)) run_.memory.write(addresses[lane], size, guess);
 }
 
 machine::EventId LoadStoreUnit::order_shared_access(Warp& warp, Group& group, LaneMask lanes,

@@ -28,6 +28,7 @@ class LoadStoreUnit {
   machine::EventId global_event(Warp& warp, const Group& group, LaneMask lanes);
   bool poll(Warp& warp, Group& group, uint64_t address);
   void answer_from_outside(const Warp& warp, const Group& group, uint64_t address, uint64_t seen);
+  void answer_walk(const Warp& warp, const Group& group, LaneMask lanes, const LaneValues& addresses);
   /// Returns its event, or kNoEvent after a fault.
   machine::EventId order_shared_access(Warp& warp, Group& group, LaneMask lanes, const LaneValues& addresses);
   void load(Warp& warp, kernel::Pc pc, LaneMask lanes, const LaneValues& addresses);
@@ -38,6 +39,8 @@ class LoadStoreUnit {
   RunState& run_;
   std::map<uint32_t, machine::Clock> flags_;  ///< What strong writes to each shared address have released.
   std::map<std::pair<machine::WarpId, kernel::Pc>, GlobalPoll> global_polls_;
+  std::map<std::pair<machine::WarpId, kernel::Pc>, std::pair<uint64_t, uint32_t>>
+      global_walks_;  ///< The latest address, and how many there were.
   uint64_t awaited_from_outside_ = 0;
 };
 

@@ -1,5 +1,7 @@
 #include "analyzer/simulate/memory.h"
 
+#include <algorithm>
+
 #include "analyzer/isa/tensor_map.h"
 #include "analyzer/simulate/arithmetic.h"
 #include "analyzer/simulate/bits.h"
@@ -9,6 +11,20 @@ namespace warplint::simulate {
 namespace {
 
 constexpr uint64_t kIndirectAlignment = 1 << 20;
+
+/// Null if the host has written none of those bytes.
+const launch::Cell* first_cell_in(const launch::Launch& made, launch::ObjectId object, int64_t offset, uint32_t size) {
+  const auto contents = made.memory.find(object);
+  if (contents == made.memory.end()) return nullptr;
+  const std::vector<launch::Cell>& cells = contents->second.cells();
+  const auto cell = std::ranges::upper_bound(cells, offset, {}, &launch::Cell::end);
+  return cell != cells.end() && cell->start < offset + size ? &*cell : nullptr;
+}
+
+bool is_cleared(const launch::Cell& cell, int64_t offset, uint32_t size) {
+  return cell.kind == launch::Cell::Kind::kFill && cell.word.term == symbolic::kNoTerm && cell.word.value == 0 &&
+         cell.start <= offset && offset + size <= cell.end();
+}
 
 }  // namespace
 
@@ -165,7 +181,15 @@ Value Memory::read_global(uint64_t address, uint32_t size, Use use) {
   const uint64_t region = address >> kernel::kRegionShift;
   const uint64_t offset = address - kernel::region_base(region);
   if (scenario_.host && (use.is_first_value || !inputs_.is_written(scenario_, region))) {
-    if (const std::optional<Value> value = from_host(address, size)) return *value;
+    // Large buffers are mostly unwritten or cleared, and what is looked up in full is kept.
+    const launch::ObjectId object = launch::object_at(address);
+    const launch::Cell* cell = object != kernel::kNone ? first_cell_in(inputs_.host().launch(*scenario_.host), object,
+                                                                       static_cast<int64_t>(offset), size)
+                                                       : nullptr;
+    if (cell != nullptr && is_cleared(*cell, static_cast<int64_t>(offset), size)) return {};
+    const std::optional<Value> value =
+        cell != nullptr || inputs_.known_contents(region) != nullptr ? from_host(address, size) : std::nullopt;
+    if (value) return *value;
   }
   if (const std::vector<uint8_t>* known = inputs_.known_contents(region); known != nullptr && offset < known->size()) {
     Value value;

@@ -282,7 +282,10 @@ std::vector<kernel::SiteId> Turner::undecided_sites() const {
   for (const Pc pc :
        kernel::leading_to(kernel, way, [&](Pc any) { return kernel.code[any].op == kernel::Op::kExit; })) {
     const kernel::SiteId site = kernel.code[pc].site;
-    if (site != kNone && !is_executed[site] && !is_ruled_out({pc, true})) sites.insert(site);
+    // A fence can only add order, so no check has anything to say about one that does not run.
+    if (site != kNone && kernel.sites[site].op != kernel::SyncOp::kFence && !is_executed[site] &&
+        !is_ruled_out({pc, true}))
+      sites.insert(site);
   }
   return {sites.begin(), sites.end()};
 }
