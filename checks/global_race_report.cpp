@@ -160,7 +160,8 @@ GridCandidate report_global_race(const GridView& run, const DiagnosedRace& race)
   // Some code means a stale read of what atomics change, or does not care whose store wins.
   const bool is_plain = first.strength == machine::Strength::kWeak && second.strength == machine::Strength::kWeak;
   // A call that warplint cannot follow may order two streams.
-  const bool is_across_streams = &run.launch(first.at.cluster) != &run.launch(second.at.cluster) && !is_with_launch_before(run, race);
+  const bool is_across_streams =
+      &run.launch(first.at.cluster) != &run.launch(second.at.cluster) && !is_with_launch_before(run, race);
   if (race.gap != Gap::kOrder || !is_plain || race.flag || first.writes == second.writes || is_across_streams ||
       run.plan().reads_stale || is_in_one_warp(run, first.at, second.at))
     candidate.highest_level = Level::kWarning;

@@ -24,7 +24,7 @@ struct FileResult {
 struct KernelResult {
   FileResult part;
   bool is_stub = false;
-  bool is_skipped = false;  ///< It is a stub that the host need not launch.
+  bool is_skipped = false;           ///< It is a stub that the host need not launch.
   std::set<size_t> source_findings;  ///< Those of its unit that it runs into.
 };
 

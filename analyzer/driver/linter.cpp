@@ -31,7 +31,8 @@ std::string check_configured_parameters(const search::Subject& subject, const se
     if (analysis.is_stub || !kernel_matches(settings.glob, subject.kernel().symbol)) continue;
     for (const std::string& condition : settings.launch.assumptions) {
       if (analysis.declared_parameters.contains(condition)) continue;
-      const std::string problem = cat(settings.origin, ": kernel '", subject.name(), "' lacks a name in '", condition, "'");
+      const std::string problem =
+          cat(settings.origin, ": kernel '", subject.name(), "' lacks a name in '", condition, "'");
       if (subject.facts().declared.known() && settings.glob.find('*') == std::string::npos) throw InputError(problem);
       log += cat("warplint: ", problem, '\n');
     }
@@ -117,7 +118,9 @@ class Linter {
       const KernelSummary& summary = report.kernels.front();
       if (kernel.is_stub && has_body.contains(summary.symbol)) continue;
       if (kernel.is_skipped && !has_body.empty()) {
-        result_.report.caveats.push_back({summary.place, cat("skipped kernel '", summary.name, "': it is a stub for ", summary.target, ", and the host code need not launch it")});
+        result_.report.caveats.push_back(
+            {summary.place, cat("skipped kernel '", summary.name, "': it is a stub for ", summary.target,
+                                ", and the host code need not launch it")});
         continue;
       }
       result_.declared_parameters.merge(kernel.part.declared_parameters);

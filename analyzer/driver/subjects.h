@@ -3,11 +3,11 @@
 #include <functional>
 
 #include "analyzer/driver/gpu_files.h"
+#include "analyzer/driver/host_survey.h"
 #include "analyzer/driver/select/tasks.h"
 #include "analyzer/driver/units.h"
 #include "analyzer/ptx/module.h"
 #include "analyzer/search/analyze.h"
-#include "analyzer/driver/host_survey.h"
 
 namespace warplint::driver {
 

@@ -23,7 +23,8 @@ uint32_t Launcher::site_of(uint32_t entry, const Launch& launch) {
     return site->entry == entry && site->context == launch.context && site->occurrence == launch.occurrence;
   });
   if (known != sites_.end()) return known - sites_.begin();
-  sites_.push_back(&added_sites_.emplace_back(Site{entry, launch.kernel, launch.context, launch.occurrence, launch.place}));
+  sites_.push_back(
+      &added_sites_.emplace_back(Site{entry, launch.kernel, launch.context, launch.occurrence, launch.place}));
   return sites_.size() - 1;
 }
 
@@ -35,7 +36,8 @@ Launcher::Outcome Launcher::run(uint32_t site, const symbolic::Assignment& value
   std::list<uint32_t>& known = paths_of_entry_[sites_[site]->entry];
   valuation_.reset(values);
   const auto taken = std::ranges::find_if(known, [&](uint32_t path) {
-    return std::ranges::all_of(paths_[path].conditions, [&](const Condition& condition) { return valuation_(condition.truth) != 0; });
+    return std::ranges::all_of(paths_[path].conditions,
+                               [&](const Condition& condition) { return valuation_(condition.truth) != 0; });
   });
   if (taken != known.end()) {
     known.splice(known.begin(), known, taken);
@@ -52,7 +54,8 @@ symbolic::Term Launcher::obstacle(uint32_t site, const Path& path) {
   const std::set<uint64_t>& ways = sites_[site]->ways;
   const auto astray = std::ranges::find_if(path.conditions, [&](const Condition& condition) {
     return condition.kind == Condition::Kind::kRefusal ||
-           (condition.kind == Condition::Kind::kChoice && !ways.contains(condition.way) && ways.contains(condition.other_way()));
+           (condition.kind == Condition::Kind::kChoice && !ways.contains(condition.way) &&
+            ways.contains(condition.other_way()));
   });
   return astray != path.conditions.end() ? astray->truth : symbolic::kNoTerm;
 }
@@ -60,8 +63,10 @@ symbolic::Term Launcher::obstacle(uint32_t site, const Path& path) {
 std::vector<symbolic::Term> Launcher::requirements(uint32_t site, const Path& path) const {
   std::vector<symbolic::Term> truths;
   const Launch* launch = sites_[site]->launch_in(path);
-  for (const Condition& condition : std::span(path.conditions).first(launch != nullptr ? launch->condition_count : path.conditions.size())) {
-    if (sites_[site]->requires_that(condition) && sites_[site]->ways.contains(condition.way)) truths.push_back(condition.truth);
+  for (const Condition& condition :
+       std::span(path.conditions).first(launch != nullptr ? launch->condition_count : path.conditions.size())) {
+    if (sites_[site]->requires_that(condition) && sites_[site]->ways.contains(condition.way))
+      truths.push_back(condition.truth);
   }
   return truths;
 }
@@ -84,7 +89,8 @@ std::vector<uint64_t> Launcher::addresses_in(const Word& pointer) const {
 }
 
 std::string Launcher::name_of(ObjectId object) const {
-  const bool is_given = world_.outside.has(object) && world_.outside[object].source != symbolic::Symbol::Source::kInvented;
+  const bool is_given =
+      world_.outside.has(object) && world_.outside[object].source != symbolic::Symbol::Source::kInvented;
   return is_given ? world_.outside[object].name : "";
 }
 

@@ -65,7 +65,7 @@ struct Path {
   std::vector<Launch> launches;
   std::vector<Ordering> orderings;
   Ledger unchecked;
-  bool is_lost = false;  ///< It ends where warplint could not follow the code.
+  bool is_lost = false;                 ///< It ends where warplint could not follow the code.
   std::optional<Contents> constructed;  ///< The object of a constructor that has returned.
   std::set<FunctionId> entered;
   uint64_t steps = 0;

@@ -129,14 +129,6 @@ class Surveyor {
       if (!tried.insert(lead.values).second) continue;
       const Path path = interpret(world_, entry, lead.values);
       steps_ += path.steps;
-      if (getenv("WLH")) {
-        fprintf(stderr, "host %s role %d steps %lu conds %zu launches %zu t=%.2f %s:",
-                code_.functions[code_.entries[entry].function].name.c_str(), (int)code_.entries[entry].role, path.steps,
-                path.conditions.size(), path.launches.size(), clock() / 1e6,
-                path.unchecked.entries.empty() ? "" : path.unchecked.entries[0].text.c_str());
-        for (auto [s, v] : lead.values) fprintf(stderr, " %s=%ld", world_.terms.symbols()[s].name.c_str(), v);
-        fprintf(stderr, "\n");
-      }  // DEBUG
       unchecked.add(path.unchecked);
       entered_.insert(path.entered.begin(), path.entered.end());
       for (const Launch& launch : path.launches) add_launch(entry, path, launch, lead.values, unchecked);

@@ -27,7 +27,8 @@ struct Evidence {
     const Sighting& sighting = failing.sightings.at(key);
     if (!trial.is_sound() || shows(trial) || site_of(trial) != site_of(failing)) return false;
     // A smaller block passes by not having the warp.
-    return sighting.warp < trial.visits.size() ? trial.visits[sighting.warp][key.site] >= sighting.occurrence : trial.reaches(key.site);
+    return sighting.warp < trial.visits.size() ? trial.visits[sighting.warp][key.site] >= sighting.occurrence
+                                               : trial.reaches(key.site);
   }
 
   template <typename Predicate>
@@ -38,7 +39,8 @@ struct Evidence {
   /// It is enough that one occurrence passes which fails elsewhere. Later ones may simply lie beyond all sound runs.
   bool is_refuted() const {
     return any_trial([&](const Trial& failing) {
-      return shows(failing) && site_of(failing) == site_of(*witness) && any_trial([&](const Trial& trial) { return passes(trial, failing); });
+      return shows(failing) && site_of(failing) == site_of(*witness) &&
+             any_trial([&](const Trial& trial) { return passes(trial, failing); });
     });
   }
 
@@ -46,9 +48,11 @@ struct Evidence {
   bool is_declared_in_full() const {
     simulate::InputCatalog& inputs = exploration.judge->inputs();
     return std::ranges::all_of(matter, [&](InputId input) {
-      if (inputs[input].kind != Input::Kind::kClusterIndex) return inputs[input].range || inputs.admission().is_bounded(input);
+      if (inputs[input].kind != Input::Kind::kClusterIndex)
+        return inputs[input].range || inputs.admission().is_bounded(input);
       const std::optional<symbolic::Word> grid = inputs.host_grid(witness->scenario, inputs[input].position);
-      return grid ? grid->term == symbolic::kNoTerm : inputs[inputs.launch(Input::Kind::kGridSize, inputs[input].position)].is_declared;
+      return grid ? grid->term == symbolic::kNoTerm
+                  : inputs[inputs.launch(Input::Kind::kGridSize, inputs[input].position)].is_declared;
     });
   }
 };

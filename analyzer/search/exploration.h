@@ -19,6 +19,7 @@ Exploration explore(const Subject& subject, const Checks& checks, const LaunchFa
                     simulate::InputCatalog& inputs);
 
 /// Throws InputError if a known cluster does not divide the grid.
-void declare_grid(const Subject& subject, const Dim3& blocks, const Dim3& cluster, bool is_cluster_known, simulate::InputCatalog& inputs);
+void declare_grid(const Subject& subject, const Dim3& blocks, const Dim3& cluster, bool is_cluster_known,
+                  simulate::InputCatalog& inputs);
 
 }  // namespace warplint::search

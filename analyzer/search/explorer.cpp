@@ -73,13 +73,6 @@ const Trial& Explorer::attempt(const Scenario& scenario) {
   const Trial& trial = judge_.run(scenario);
   ranks_needed_ = std::max(ranks_needed_, trial.ranks_needed);
   influence_.add(judge_.subject().control(), trial);
-  if (getenv("WLT")) {
-    fprintf(stderr, "trial e%d steps %lu depth %lu t=%.2f site %d path %d:", (int)trial.ending, trial.steps,
-            depth_of(trial).second, clock() / 1e6, scenario.host ? scenario.host->site : -1,
-            scenario.host ? scenario.host->path : -1);
-    for (auto [i, v] : scenario.values) fprintf(stderr, " %s=%ld", judge_.inputs()[i].name.c_str(), v);
-    fprintf(stderr, "\n");
-  }  // DEBUG
   influence_.branches |= turner_.open_inputs(trial);
   influence_.shapes |= judge_.inputs().admission().shape_origin(scenario);
   influence_.branches |= influence_.shapes;

@@ -82,7 +82,8 @@ std::string describe_value(const Input& input, uint64_t value, const Scenario& s
     case Input::Type::kBoolean:
       return name + (value != 0 ? "true" : "false");
     case Input::Type::kPointer:
-      if (input.is_of_launcher && value > 1) return cat(input.name, " off its alignment by ", counted(value - 1, "element"));
+      if (input.is_of_launcher && value > 1)
+        return cat(input.name, " off its alignment by ", counted(value - 1, "element"));
       return input.name + (value != 0 ? " != nullptr" : " = nullptr");
     case Input::Type::kFloat:
       return cat(name, input.size == sizeof(double) ? std::bit_cast<double>(value)

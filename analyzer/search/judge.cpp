@@ -124,14 +124,16 @@ Record Judge::simulate(const simulate::Program& program, const Scenario& scenari
 }
 
 uint64_t Judge::step_limit_of(const Scenario& scenario) const {
-  return long_runs_.contains(scenario) ? std::max(step_limit_, budget_.longest_run_steps / kLongRunsInLongest) : step_limit_;
+  return long_runs_.contains(scenario) ? std::max(step_limit_, budget_.longest_run_steps / kLongRunsInLongest)
+                                       : step_limit_;
 }
 
 Record Judge::replay(const Scenario& scenario) {
   Scenario unsteered = scenario;
   unsteered.steering.reset();
   const auto known = trials_.find(unsteered);
-  return simulate(known != trials_.end() ? *known->second.program : program_.current(), scenario, step_limit_of(unsteered));
+  return simulate(known != trials_.end() ? *known->second.program : program_.current(), scenario,
+                  step_limit_of(unsteered));
 }
 
 void Judge::watch(const Trial& trial, const simulate::Watcher& watcher) {

@@ -11,7 +11,7 @@ struct Case {
   Key key;
   const Trial* witness = nullptr;
   Level level = Level::kError;
-  std::string conditions;  ///< On which inputs it happens.
+  std::string conditions;         ///< On which inputs it happens.
   std::string passing_condition;  ///< In the syntax of --assume, or empty.
   std::vector<InputCondition> inputs;
   bool is_assumed_harmless = false;  ///< It goes into the ledger, and gives no finding.

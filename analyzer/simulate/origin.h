@@ -11,8 +11,8 @@ namespace warplint::simulate {
 class Origin {
  public:
   enum class Mark : uint8_t {
-    kOpaque,  ///< Something that is not simulated.
-    kData,    ///< A table in global memory.
+    kOpaque,    ///< Something that is not simulated.
+    kData,      ///< A table in global memory.
     kInvented,  ///< An input that no real launch need have.
     kBlockIndex,
     kPolled,  ///< What the outside world will change.

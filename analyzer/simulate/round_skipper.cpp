@@ -68,7 +68,8 @@ void RoundSkipper::note(const Glimpse& glimpse) {
   } else if (instruction.op == Op::kSync || instruction.accesses_memory()) {
     for (size_t i = 0; i < instruction.inputs.size(); ++i) {
       if (instruction.inputs[i] != kNone)
-        deed = scramble(deed, meaning_of(instruction, i, glimpse.registers[instruction.inputs[i]][first_lane(glimpse.active)]));
+        deed = scramble(
+            deed, meaning_of(instruction, i, glimpse.registers[instruction.inputs[i]][first_lane(glimpse.active)]));
     }
   }
   deeds_ += deed;
@@ -81,7 +82,8 @@ uint64_t RoundSkipper::state() const {
       sum = scramble(scramble(sum, group.pc), uint64_t{group.lanes} << 8 | static_cast<uint8_t>(group.state));
   }
   for (const machine::Mbarrier& barrier : run_.history.mbarriers) {
-    if (barrier.ended == machine::kNoEvent) sum = scramble(sum, (2 * barrier.current().pending) + (barrier.completed() & 1));
+    if (barrier.ended == machine::kNoEvent)
+      sum = scramble(sum, (2 * barrier.current().pending) + (barrier.completed() & 1));
   }
   return sum;
 }

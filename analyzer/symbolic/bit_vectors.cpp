@@ -122,7 +122,8 @@ Answer BitVectors::solve(std::span<const Term> truths, std::set<SymbolId> frozen
                  value <= number(context, symbol.range->second, symbol.width));
     } else if (symbol.type == Symbol::Type::kSize && symbol.width > freedom.size_bits) {
       value = z3::zext(any_value(term, freedom.size_bits), symbol.width - freedom.size_bits);
-      if (now >> freedom.size_bits != 0) value = z3::ite(any_value(term, 1) == 1, number(context, now, symbol.width), value);
+      if (now >> freedom.size_bits != 0)
+        value = z3::ite(any_value(term, 1) == 1, number(context, now, symbol.width), value);
     }
     return chosen.emplace_back(id, value).second;
   };
@@ -141,7 +142,8 @@ Answer BitVectors::solve(std::span<const Term> truths, std::set<SymbolId> frozen
   steps_taken_ += steps_of(solver) - before;
   if (answer != Answer::kSatisfiable) return answer;
   const z3::model model = solver.get_model();
-  for (const auto& [symbol, value] : chosen) terms_.assign(symbol, model.eval(value, true).get_numeral_uint64(), values);
+  for (const auto& [symbol, value] : chosen)
+    terms_.assign(symbol, model.eval(value, true).get_numeral_uint64(), values);
   return answer;
 }
 

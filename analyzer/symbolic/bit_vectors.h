@@ -18,8 +18,8 @@ class BitVectors {
   /// What Z3 may choose.
   struct Freedom {
     unsigned size_bits = 0;
-    bool frees_reals = false;  ///< Results of real arithmetic may be anything.
-    bool fixes_divisors = false;      ///< A division by a symbol is seldom decided.
+    bool frees_reals = false;     ///< Results of real arithmetic may be anything.
+    bool fixes_divisors = false;  ///< A division by a symbol is seldom decided.
   };
 
   explicit BitVectors(const Terms& terms);

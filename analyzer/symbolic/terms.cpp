@@ -21,7 +21,8 @@ bool commutes(Op op) {
 }  // namespace
 
 size_t Terms::Hash::operator()(const Node& node) const {
-  uint64_t hash = static_cast<uint64_t>(node.value) ^ (static_cast<uint64_t>(node.op) << 48) ^ uint64_t{node.width} << 56;
+  uint64_t hash =
+      static_cast<uint64_t>(node.value) ^ (static_cast<uint64_t>(node.op) << 48) ^ uint64_t { node.width } << 56;
   for (const Term operand : node.operands) hash = (hash ^ hash >> 29) * 0x9e3779b97f4a7c15 + operand;
   return hash;
 }
@@ -117,7 +118,8 @@ Word Terms::apply(Op op, unsigned width, const Word& a, const Word& b, const Wor
 
 Word Terms::is_nonzero(const Word& a) {
   if (a.width == 1) return a;
-  if (const Node& node = nodes_[a.term]; node.op == Op::kZeroExtend) return is_nonzero(word_at(node.operands[0], a.value));
+  if (const Node& node = nodes_[a.term]; node.op == Op::kZeroExtend)
+    return is_nonzero(word_at(node.operands[0], a.value));
   return negation(compare(Op::kEqual, a, constant(0, a.width)));
 }
 

@@ -119,7 +119,9 @@ class Valuation {
   const Assignment& assignment() const { return assignment_; }
   Bits operator()(Term term);
   /// `word` as it is under this assignment.
-  Word operator()(const Word& word) { return word.term != kNoTerm ? Word{(*this)(word.term), word.term, word.width} : word; }
+  Word operator()(const Word& word) {
+    return word.term != kNoTerm ? Word{(*this)(word.term), word.term, word.width} : word;
+  }
   bool holds(std::span<const Term> truths);
 
  private:

@@ -87,7 +87,8 @@ extern const RunCheck kRaceOutOfBounds{
     {"race-out-of-bounds", "an access lies outside its shared variable, or beyond the dynamic size",
      "What lies past the end of a shared variable belongs to another one, often an mbarrier or the next stage. Dynamic "
      "shared memory is checked where its size is known, from the launch, the configuration or --dynamic-shared. An "
-     "index that an argument bounds gives only a note where no launcher is in sight, since the host may well keep it small; a read gives at most a "
+     "index that an argument bounds gives only a note where no launcher is in sight, since the host may well keep it "
+     "small; a read gives at most a "
      "warning. Only whole variables have bounds: an overrun into the next member of a struct, or through a pointer "
      "that may lead into two variables, shows only as a race or an overwritten mbarrier."},
     check};

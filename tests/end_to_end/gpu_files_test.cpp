@@ -21,6 +21,19 @@ TEST_F(GpuFiles, ABundleHoldsTheWitnessAndTheWarpToDelay) {
   EXPECT_EQ(bundle.delays[0].operation, "mbarrier wait");
 }
 
+TEST_F(GpuFiles, ABundleHasMemoryBehindATableOfPointersAndNoneBehindData) {
+  write("k.cu", R"(
+    __global__ void __launch_bounds__(64) k(float* const* rows, const float* data) {
+      __shared__ float slots[64];
+      slots[threadIdx.x] = data[threadIdx.x];
+      rows[blockIdx.x][threadIdx.x] = slots[63 - threadIdx.x];
+    })");
+  ASSERT_EQ(warplint("--repro=out k.cu -- -arch=sm_90a").status, 1);
+  const formats::Launch launch = formats::read_bundle(folder_ / "out/1-race-between-warps.json").launch;
+  EXPECT_FALSE(launch.parameters.at(0).pointers.at(0).pointers.empty());
+  EXPECT_TRUE(launch.parameters.at(1).pointers.at(0).pointers.empty());
+}
+
 TEST_F(GpuFiles, ARecordedLaunchGivesTrueCopySizes) {
   write("k.cu", R"(#include "ptx.cuh"
     struct alignas(64) Map { char bytes[128]; };

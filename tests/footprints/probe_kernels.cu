@@ -156,8 +156,9 @@ std::vector<uint32_t> warps_that_read(const WgmmaCase& probed) {
 
 std::optional<std::vector<uint32_t>> chunks_loaded(const CUtensorMap& map, bool is_im2col, uint32_t offset,
                                                    uint32_t bytes) {
-  std::vector<uint32_t> changed = results_of(
-      kChunks + 1, [&](uint32_t* out) { load_over_poison<<<1, kThreads>>>(map, is_im2col, aligned(offset), bytes, out); });
+  std::vector<uint32_t> changed = results_of(kChunks + 1, [&](uint32_t* out) {
+    load_over_poison<<<1, kThreads>>>(map, is_im2col, aligned(offset), bytes, out);
+  });
   if (changed.back() == 0) return std::nullopt;
   changed.pop_back();
   return changed;

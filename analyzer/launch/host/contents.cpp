@@ -17,7 +17,11 @@ Cell clipped(Cell cell, int64_t start, int64_t end) {
 
 Contents Contents::of_outside(ObjectId object) {
   Contents all;
-  all.cells_.push_back({.start = -kLargestSize, .size = 2 * kLargestSize, .skipped = -kLargestSize, .outside = object, .kind = Cell::Kind::kOutside});
+  all.cells_.push_back({.start = -kLargestSize,
+                        .size = 2 * kLargestSize,
+                        .skipped = -kLargestSize,
+                        .outside = object,
+                        .kind = Cell::Kind::kOutside});
   return all;
 }
 

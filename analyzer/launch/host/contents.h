@@ -35,7 +35,8 @@ class Contents {
 
   using OutsideReader = std::function<std::optional<Word>(ObjectId object, int64_t offset, unsigned bytes)>;
   /// Up to 16 bytes. Gives nothing if `read_outside` does.
-  std::optional<Word> read(int64_t start, unsigned bytes, symbolic::Terms& terms, const OutsideReader& read_outside) const;
+  std::optional<Word> read(int64_t start, unsigned bytes, symbolic::Terms& terms,
+                           const OutsideReader& read_outside) const;
   void write(const Cell& cell);
   /// The cells of a range, moved so that it starts at 0.
   Contents slice(int64_t start, int64_t size) const;

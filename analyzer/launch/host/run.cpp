@@ -45,7 +45,8 @@ void Run::spend(uint64_t steps) {
 
 void Run::lose(const std::string& why) {
   path.is_lost = true;
-  path.unchecked.record(Approximation::kHostCode, cat("host code launches nothing else past a point where ", why), place());
+  path.unchecked.record(Approximation::kHostCode, cat("host code launches nothing else past a point where ", why),
+                        place());
   throw EndOfRun();
 }
 
@@ -103,7 +104,8 @@ Object Run::make_global(ObjectId id) {
 }
 
 Object* Run::find(ObjectId id) {
-  if (id >= kFirstLocalObject) return id - kFirstLocalObject < locals_.size() ? &locals_[id - kFirstLocalObject] : nullptr;
+  if (id >= kFirstLocalObject)
+    return id - kFirstLocalObject < locals_.size() ? &locals_[id - kFirstLocalObject] : nullptr;
   if (const auto known = others_.find(id); known != others_.end()) return &known->second;
   if (world.outside.has(id))
     return &(others_[id] = {.kind = Object::Kind::kOutside, .contents = Contents::of_outside(id)});
@@ -190,7 +192,8 @@ Word Run::read_outside(ObjectId object, const Scalar& scalar) {
 }
 
 Word Run::invent(uint64_t key, const std::string& name, const Scalar& scalar, uint64_t initial) {
-  return read_outside(world.outside.object(key, [&] { return Outside::Object{.name = name, .initial = initial}; }), scalar);
+  return read_outside(world.outside.object(key, [&] { return Outside::Object{.name = name, .initial = initial}; }),
+                      scalar);
 }
 
 void Run::forget(Object& object, int64_t start, int64_t size, ObjectId outside) {

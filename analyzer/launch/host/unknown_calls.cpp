@@ -60,8 +60,6 @@ void forget_what_it_may_write(Run& run, const Function& callee, std::span<const 
 
 std::vector<Word> call_unknown(Run& run, const Function* callee, uint64_t address, const Call& call,
                                std::span<const Word> arguments) {
-  if (getenv("WLU"))
-    fprintf(stderr, "unknown %s at %s\n", callee ? callee->name.c_str() : "?", short_text(call.place).c_str());  // DEBUG
   if (callee != nullptr) forget_what_it_may_write(run, *callee, arguments);
   std::vector<Word> results;
   if (callee != nullptr && callee->succeeds) {

@@ -242,19 +242,6 @@ uint64_t GridJudge::judge(GridPlan& plan, GridTrial& trial) {
   outline(*record, trial);
   was_answered_ = record->was_answered();
   was_too_long_ = record->ending == Ending::kTooLong;
-  if (getenv("GRID")) {  // DEBUG
-    std::string text;
-    for (const auto& [id, value] : trial.scenario.values) text += cat(inputs_[id].name, '=', value, ' ');
-    for (const GridLaunch& l : plan.launches)
-      text += cat('[', kernels_.at(l.kernel).subject().name().substr(0, 24), ' ', dim_text(l.clusters), '/',
-                  l.resident.size(), l.is_size_known ? "k" : "", ']');
-    fprintf(stderr, "%s\n",
-            cat(text, plan.is_reversed ? " rev" : "", plan.is_in_step ? " step" : "", plan.reads_stale ? " stale" : "",
-                " end ", int(record->ending), " steps ", record->steps, " spent ", steps_spent_, '/', budget_, " acc ",
-                record->history.accesses.size(), " races ", races.races.size(), was_answered_ ? " answered" : "",
-                " depth ", trial.depth)
-                .c_str());
-  }  // DEBUG
   // Inputs that break an assert are none that a host passes.
   const bool is_valid = record->ending != Ending::kTrapped;
   const GridView view(subjects_of(plan), plan, *record,

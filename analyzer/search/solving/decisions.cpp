@@ -41,30 +41,38 @@ Decisions::Decisions(const Subject& subject)
   }
   const auto computes = [&](Pc pc) { return is_arithmetic(code_[pc].op); };
   const std::vector<bool> picks = subject.data().spread_backward(operands, computes);
-  counted_ = subject.data().spread_forward(counters, [&](Pc pc) { return computes(pc) || code_[pc].sync == kernel::SyncOp::kShuffle; });
+  counted_ = subject.data().spread_forward(
+      counters, [&](Pc pc) { return computes(pc) || code_[pc].sync == kernel::SyncOp::kShuffle; });
   for (Pc pc = 0; pc < code_.size(); ++pc) {
     if (!computes(pc) || code_[pc].results.front() == kNone || !picks[code_[pc].results.front()]) continue;
     if (code_[pc].op == Op::kCompare) kinds_[pc] = Kind::kChoice;
     const uint64_t mask = largest_kept(pc);
-    if (mask >= kSmallestMask && mask <= kLargestMask && std::has_single_bit(mask + 1) && counted_[code_[pc].inputs.front()])
+    if (mask >= kSmallestMask && mask <= kLargestMask && std::has_single_bit(mask + 1) &&
+        counted_[code_[pc].inputs.front()])
       kinds_[pc] = Kind::kWrap;
   }
 }
 
 bool Decisions::leads_back(Register reg, Pc step, int length) const {
   const uint32_t loop = subject_.control().loop_of(step);
-  return length < kLongestCycle && std::ranges::any_of(subject_.data().definitions(reg), [&](Pc pc) {
-           const Instruction& source = code_[pc];
-           if (pc == step || !subject_.control().is_in_loop(pc, loop)) return pc == step;
-           if (source.op == Op::kSelect && leads_back(source.inputs[1], step, length + 1)) return true;
-           const bool passes_on = source.op == Op::kMove || source.op == Op::kConvert || source.op == Op::kSelect || source.op == Op::kAnd;
-           return passes_on && leads_back(source.inputs.front(), step, length + 1);
-         });
+  return length < kLongestCycle && std::ranges::any_of(
+                                       subject_.data().definitions(reg),
+                                       [&](Pc pc) {
+                                         const Instruction& source = code_[pc];
+                                         if (pc == step || !subject_.control().is_in_loop(pc, loop)) return pc == step;
+                                         if (source.op == Op::kSelect && leads_back(source.inputs[1], step, length + 1))
+                                           return true;
+                                         const bool passes_on = source.op == Op::kMove || source.op == Op::kConvert ||
+                                                                source.op == Op::kSelect || source.op == Op::kAnd;
+                                         return passes_on && leads_back(source.inputs.front(), step, length + 1);
+                                       });
 }
 
 Register Decisions::decider(Pc pc) const {
   const Instruction& step = code_[pc];
-  return kinds_[pc] == Kind::kGuard ? step.guard : kinds_[pc] == Kind::kWrap ? step.inputs.front() : step.results.front();
+  return kinds_[pc] == Kind::kGuard  ? step.guard
+         : kinds_[pc] == Kind::kWrap ? step.inputs.front()
+                                     : step.results.front();
 }
 
 uint64_t Decisions::largest_kept(Pc pc) const {

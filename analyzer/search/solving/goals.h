@@ -16,8 +16,8 @@ struct Goal {
 };
 
 /// Leaves out the edges whose decision the run does not come by.
-std::map<Edge, Goal> find_goals(Judge& judge, const Decisions& decisions, const Trial& trial, const std::set<Edge>& edges,
-                                RoundSymbols& rounds);
+std::map<Edge, Goal> find_goals(Judge& judge, const Decisions& decisions, const Trial& trial,
+                                const std::set<Edge>& edges, RoundSymbols& rounds);
 
 /// Each says that an access lands on another warp's, with no barrier between them, or past the end of its variable.
 std::vector<symbolic::Term> find_address_goals(Judge& judge, const Decisions& decisions, const Trial& trial);

@@ -32,10 +32,15 @@ class Translator {
   Word widened(size_t index) { return terms_.resize(in(index), 2 * bits_, is_signed()); }
   Word plain(Operation operation) { return terms_.apply(operation, in(0), in(1)); }
   Word by_sign(Operation if_signed, Operation otherwise) { return plain(is_signed() ? if_signed : otherwise); }
-  Word inverted(const Word& word) { return terms_.apply(Operation::kXor, word, constant(~symbolic::Bits{0}, word.width)); }
+  Word inverted(const Word& word) {
+    return terms_.apply(Operation::kXor, word, constant(~symbolic::Bits{0}, word.width));
+  }
   Word negated(const Word& word) { return terms_.apply(Operation::kSubtract, constant(0, word.width), word); }
   Word less(const Word& a, const Word& b) {
-    return terms_.compare(instruction_.type.is_float() ? Operation::kRealLess : is_signed() ? Operation::kSignedLess : Operation::kLess, a, b);
+    return terms_.compare(instruction_.type.is_float() ? Operation::kRealLess
+                          : is_signed()                ? Operation::kSignedLess
+                                                       : Operation::kLess,
+                          a, b);
   }
   std::optional<uint64_t> fixed(size_t index) const {
     return operands_[index].term == kNoTerm ? std::optional(operands_[index].low()) : std::nullopt;
@@ -46,16 +51,20 @@ class Translator {
     const Word source = in(0, from.bits);
     if (instruction_.has(kernel::Flag::kClamp)) return std::nullopt;
     if (!from.is_float() && !instruction_.type.is_float()) return terms_.resize(source, bits_, from.is_signed());
-    if (!from.is_float()) return terms_.apply(from.is_signed() ? Operation::kRealFromSigned : Operation::kRealFromUnsigned, bits_, source);
+    if (!from.is_float())
+      return terms_.apply(from.is_signed() ? Operation::kRealFromSigned : Operation::kRealFromUnsigned, bits_, source);
     const Mode mode = instruction_.mode;
     const Word whole = mode == Mode::kDown ? terms_.apply(Operation::kFloor, from.bits, source)
                        : mode == Mode::kUp ? terms_.apply(Operation::kCeiling, from.bits, source)
                                            : source;
-    return terms_.apply(instruction_.type.is_float() ? Operation::kRealResize : Operation::kRealToInteger, bits_, whole);
+    return terms_.apply(instruction_.type.is_float() ? Operation::kRealResize : Operation::kRealToInteger, bits_,
+                        whole);
   }
 
   std::optional<Word> comparison() {
-    const auto equal = [&] { return terms_.compare(instruction_.type.is_float() ? Operation::kRealEqual : Operation::kEqual, in(0), in(1)); };
+    const auto equal = [&] {
+      return terms_.compare(instruction_.type.is_float() ? Operation::kRealEqual : Operation::kEqual, in(0), in(1));
+    };
     switch (instruction_.mode) {
       case Mode::kEqual:
         return equal();
@@ -152,7 +161,8 @@ class Translator {
         if (!field_fits(2, 3)) return std::nullopt;
         const Word mask = constant(symbolic::truncated(~symbolic::Bits{0}, *fixed(3)) << *fixed(2), bits_);
         const Word moved = terms_.apply(Operation::kShiftLeft, in(0), constant(*fixed(2), bits_));
-        return terms_.apply(Operation::kOr, terms_.apply(Operation::kAnd, moved, mask), terms_.apply(Operation::kAnd, in(1), inverted(mask)));
+        return terms_.apply(Operation::kOr, terms_.apply(Operation::kAnd, moved, mask),
+                            terms_.apply(Operation::kAnd, in(1), inverted(mask)));
       }
       case Op::kPermuteBytes:
         return fixed(2) ? std::optional(permuted(pair(), *fixed(2))) : std::nullopt;
@@ -184,7 +194,8 @@ class Translator {
 
 }  // namespace
 
-std::optional<Word> apply(symbolic::Terms& terms, const kernel::Instruction& instruction, std::span<const Word> operands) {
+std::optional<Word> apply(symbolic::Terms& terms, const kernel::Instruction& instruction,
+                          std::span<const Word> operands) {
   return Translator(terms, instruction, operands).result();
 }
 

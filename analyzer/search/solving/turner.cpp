@@ -207,14 +207,6 @@ bool Turner::pursue(const Trial& base, const Edge& edge, const Goal& goal) {
     symbolic::Query query = query_for(base, truth.term);
     if (!is_urgent) query.effort = kSmallEffort;
     const symbolic::Solution solution = solver.solve(query);
-    if (getenv("WLD")) {
-      fprintf(stderr,
-              "  solve %s %d urgent %d exact %d answer %d t=%.2f:", judge_.subject().short_place_of(edge.pc).c_str(),
-              edge.holds, is_urgent, goal.is_exact, (int)solution.answer, clock() / 1e6);
-      for (auto [s, v] : solution.values)
-        fprintf(stderr, " %s=%ld", judge_.inputs().symbols().terms().symbols()[s].name.c_str(), v);
-      fprintf(stderr, "\n");
-    }  // DEBUG
     if (solution.answer != Answer::kSatisfiable) return solution.answer != Answer::kUnsatisfiable || !goal.is_exact;
     const Trial* trial = run(base, edge, query, solution.values);
     if ((trial != nullptr && has_taken(*trial, edge)) || !is_urgent || goal.with_path.term == goal.with_guards.term)
@@ -236,10 +228,6 @@ void Turner::turn_decisions(const Trial& base, bool reaches_only) {
     Inquiry& inquiry = inquiries_[edge];
     // Where no input steers the edge in this run, it may in a run with other sizes.
     if (goal.with_guards.term != kNoTerm || goal.is_exact || !leads_to_new_site(edge)) ++inquiry.traces;
-    if (getenv("WLD"))
-      fprintf(stderr, "edge %s pc %d %d exact %d term %d new %d trials %zu t=%.2f\n",
-              judge_.subject().short_place_of(edge.pc).c_str(), edge.pc, edge.holds, goal.is_exact,
-              goal.with_guards.term, leads_to_new_site(edge), judge_.trials().size(), clock() / 1e6);  // DEBUG
     inquiry.is_open |= !judge_.has_budget_left() || pursue(base, edge, goal);
   }
 }
