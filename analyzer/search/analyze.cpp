@@ -108,7 +108,7 @@ Analysis analyze(const Subject& subject, const Suite& suite, const Options& opti
     if (options.wants_reproductions) finding.reproduction = reproduction_of(*exploration.judge, *found);
     analysis.findings.push_back(std::move(finding));
   }
-  summarize_runs(exploration, is_blocked, analysis.summary);
+  summarize_runs(exploration, is_blocked || hidden, analysis.summary);
   if (hidden && analysis.summary.reason.empty()) {
     analysis.summary.add_gap(
         Approximation::kHiddenFailure,

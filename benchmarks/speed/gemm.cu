@@ -1,8 +1,8 @@
 // CUTLASS's ping-pong GEMM for Hopper: FP16, a 64x128x64 tile, four stages and a TMA epilogue.
 #include <cutlass/cutlass.h>
-#include <cutlass/device_kernel.h>
 #include <cutlass/epilogue/collective/collective_builder.hpp>
 #include <cutlass/gemm/collective/collective_builder.hpp>
+#include <cutlass/gemm/device/gemm_universal_adapter.h>
 #include <cutlass/gemm/kernel/gemm_universal.hpp>
 
 using Tile = cute::Shape<cute::_64, cute::_128, cute::_64>;
@@ -22,4 +22,14 @@ using Multiply =
                                                  cutlass::gemm::KernelTmaWarpSpecializedPingpong>::CollectiveOp;
 using PingPong = cutlass::gemm::kernel::GemmUniversal<cute::Shape<int, int, int, int>, Multiply, Store>;
 
-const void* ping_pong() { return reinterpret_cast<const void*>(cutlass::device_kernel<PingPong>); }
+cutlass::Status multiply(const half_t* a, const half_t* b, half_t* c, int m, int n, int k, float beta) {
+  using Adapter = cutlass::gemm::device::GemmUniversalAdapter<PingPong>;
+  if (m < 1 || n < 1 || k < 1) return cutlass::Status::kErrorInvalidProblem;
+  const PingPong::StrideD rows{n, {}, 0};
+  const Adapter::Arguments arguments{cutlass::gemm::GemmUniversalMode::kGemm,
+                                     {m, n, k, 1},
+                                     {a, {k, {}, 0}, b, {k, {}, 0}},
+                                     {{1, beta}, c, rows, c, rows}};
+  const cutlass::Status status = Adapter::can_implement(arguments);
+  return status == cutlass::Status::kSuccess ? Adapter().run(arguments) : status;
+}

@@ -23,7 +23,7 @@ RAGGED = """\
   bar.sync 1, %r2;"""
 """Hangs where n is 7: a warning of barrier-count."""
 
-UNKNOWN = "brkpt;"
+UNKNOWN = "rendezvous.sync.all 3;"
 """Makes a kernel incomplete."""
 
 

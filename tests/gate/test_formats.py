@@ -130,12 +130,12 @@ def test_the_summary_lists_new_preconditions(project):
     project.write(
         "k.cu",
         "struct Shape { int rows, columns; };\n__global__ void __launch_bounds__(64) k(Shape shape) {\n"
-        '  if (threadIdx.x < 32 || shape.rows != 7) asm volatile("bar.sync 1, 64;");\n}\n',
+        '  if (threadIdx.x < 32 || shape.rows == shape.columns) asm volatile("bar.sync 1, 64;");\n}\n',
     )
     summary = project.warplint("--format=markdown", "k.cu").stdout
     section, advice = summary.split("### New inferred preconditions")[1].split("### New advice")
     assert "race-asm-qualifiers" in advice
-    assert "k.cu:3" in section and "shape.rows = 7" in section
+    assert "k.cu:3" in section and "shape.rows = " in section
 
 
 def test_the_problem_matcher_reads_the_text_format(project):

@@ -122,13 +122,10 @@ def test_deeply_nested_loops_are_analyzed(project):
     assert "1 clean" in lint(project, ptx(k=f".reg .pred %p; setp.eq.u32 %p, 0, 1; {heads}{tails}"), 0)
 
 
-def test_a_host_expression_that_is_too_deep_is_unknown(project):
-    def launched_with(terms):
-        kernel = "__global__ void k() { __syncthreads(); }"
-        return lint(project, f"{kernel} void run() {{ int one = 1; k<<<1, 95{' * one' * terms}>>>(); }}", 0, "k.cu")
-
-    assert "a guess" not in launched_with(900)
-    assert "a guess" in launched_with(1100)
+def test_a_very_deep_host_expression_is_followed(project):
+    kernel = '__global__ void k() { asm volatile("bar.sync 1, 128;" ::: "memory"); }'
+    source = f"{kernel} void run() {{ int one = 1; k<<<1, 96{' * one' * 1100}>>>(); }}"
+    assert "block 96" in lint(project, source, 1, "k.cu")
 
 
 def test_source_without_end_is_incomplete(project):

@@ -42,7 +42,7 @@ def test_workers_share_the_findings_of_the_source_and_one_run_of_nvcc(project, m
         "k.cu",
         """#include <legacy.h>
         template <int Id> __global__ void __launch_bounds__(64) k(int* out) {
-          *out = __shfl(*out, 0);
+          out[threadIdx.x] = __shfl(out[threadIdx.x], 0);
           asm volatile("bar.sync %0, 96;" ::"n"(Id));
         }
         void* kernels[] = {(void*)k<1>, (void*)k<2>, (void*)k<3>};""",

@@ -210,11 +210,12 @@ class Interpreter {
     run_.spend(0);
     const auto where = [&] { return short_text(loop.place); };
     const uint64_t round_start = std::exchange(rounds.steps_at_round, run_.path.steps);
-    if (rounds.is_cut && ++rounds.count > kFewestRounds) run_.lose(cat("the loop at ", where(), " does not end"));
+    ++rounds.count;
+    if (rounds.is_cut && rounds.count > kFewestRounds) run_.lose(cat("the loop at ", where(), " does not end"));
     if (rounds.is_cut) return;
     const uint64_t spent = counted_steps() - rounds.counted_steps_at_entry;
     const bool launches = run_.path.launches.size() > rounds.launches_at_entry;
-    if (++rounds.count < (launches ? kFewestRoundsOfLaunches : kFewestRounds) ||
+    if (rounds.count < (launches ? kFewestRoundsOfLaunches : kFewestRounds) ||
         (spent < (rounds.count <= kMostRoundsOfShortLoop ? kStepsOfShortLoop : kStepsOfLoop) && !launches &&
          !cut_loops_.contains(&loop)))
       return;

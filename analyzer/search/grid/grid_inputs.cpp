@@ -103,7 +103,10 @@ class GridExplorer {
   void climb(InputId input) {
     if (!branches_.has(input) || inputs_[input].is_declared || inputs_[input].kind > Input::Kind::kTable) return;
     const GridTrial& base = *best_;
-    for (const uint64_t value : grid_ladder(inputs_[input])) {
+    std::vector<uint64_t> values = grid_ladder(inputs_[input]);
+    if (const auto unmet = base.unmet_constants.find(input); unmet != base.unmet_constants.end())
+      values.insert(values.end(), unmet->second.begin(), unmet->second.end());
+    for (const uint64_t value : values) {
       const Scenario scenario = spread(inputs_.with(base.scenario, input, value), base);
       if (may_go_on()) attempt(scenario);
     }

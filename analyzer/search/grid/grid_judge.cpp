@@ -170,8 +170,14 @@ void GridJudge::outline(const GridRecord& record, GridTrial& trial) const {
       trial.branch_inputs |= branch.origin;
       if (subject_.control().loop_left_by(pc) != kernel::kNone) trial.loop_inputs |= branch.origin;
     }
-    for (const auto& [pc, comparison] : cluster.record.comparisons)
+    for (const auto& [pc, comparison] : cluster.record.comparisons) {
       trial.branch_inputs |= comparison.left.origin | comparison.right.origin;
+      if (comparison.held == comparison.failed || !comparison.right.origin.is_empty()) continue;
+      for (InputId input = 0; input < inputs_.size(); ++input) {
+        if (comparison.left.origin.has(input) && comparison.left.bits == inputs_.value(input, trial.scenario))
+          trial.unmet_constants[input].insert(comparison.right.bits);
+      }
+    }
   }
   struct Reach {
     const machine::GlobalAccess* first = nullptr;

@@ -46,6 +46,7 @@ struct GridTrial {
   simulate::Origin branch_inputs;
   simulate::Origin loop_inputs;
   simulate::Origin address_inputs;
+  std::map<InputId, std::set<uint64_t>> unmet_constants;  ///< Those that an argument was compared with, to one end.
   uint64_t depth = 0;  ///< It grows with the ways that branches go, and the threads that come to each access.
 
   /// Whether it makes the accesses of a sighting, in the same warps.

@@ -30,6 +30,9 @@ Decisions::Decisions(const Subject& subject)
   for (Pc pc = 0; pc < code_.size(); ++pc) {
     const Instruction& step = code_[pc];
     if (step.guard != kNone && !is_arithmetic(step.op) && step.op != Op::kOpaque) kinds_[pc] = Kind::kGuard;
+    if (step.accesses_memory() && subject.data().may_access(step, kernel::Space::kShared)) {
+      for (const Pc branch : subject.control().controlling_branches(pc)) steering_.insert(branch);
+    }
     if (step.op == Op::kSync) {
       for (const Role role : {Role::kBarrier, Role::kCount, Role::kMask}) operands.push_back(step.input(role));
     }
@@ -45,6 +48,9 @@ Decisions::Decisions(const Subject& subject)
       counters, [&](Pc pc) { return computes(pc) || code_[pc].sync == kernel::SyncOp::kShuffle; });
   for (Pc pc = 0; pc < code_.size(); ++pc) {
     if (!computes(pc) || code_[pc].results.front() == kNone || !picks[code_[pc].results.front()]) continue;
+    if (subject.data().definitions(code_[pc].results.front()).size() > 1) {
+      for (const Pc branch : subject.control().controlling_branches(pc)) steering_.insert(branch);
+    }
     if (code_[pc].op == Op::kCompare) kinds_[pc] = Kind::kChoice;
     const uint64_t mask = largest_kept(pc);
     if (mask >= kSmallestMask && mask <= kLargestMask && std::has_single_bit(mask + 1) &&

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "analyzer/search/subject.h"
@@ -39,6 +40,9 @@ class Decisions {
   /// The branches that decide, directly or not, whether `pc` runs.
   std::vector<kernel::Pc> controllers(kernel::Pc pc) const;
 
+  /// Whether a branch guards an access to shared memory, or chooses the barrier, the count or the mask of an operation.
+  bool steers_access_or_operand(kernel::Pc branch) const { return steering_.contains(branch); }
+
  private:
   bool leads_back(kernel::Register reg, kernel::Pc step, int length) const;
 
@@ -47,6 +51,7 @@ class Decisions {
   std::vector<Kind> kinds_;
   std::vector<std::optional<unsigned>> steps_;
   std::vector<bool> counted_;
+  std::set<kernel::Pc> steering_;
 };
 
 }  // namespace warplint::search

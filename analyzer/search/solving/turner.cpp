@@ -122,9 +122,10 @@ std::set<Edge> Turner::open_edges(const Trial& base, bool reaches_only) const {
   };
   for (const auto& [pc, branch] : base.branches) {
     const bool may_vary = !origins_.at(pc).is_empty() || decisions_.rests_on_counter(pc);
-    const bool is_of_interest = control.guards_trap(pc)
-                                    ? !base.counts() && !taken_in_vain_.contains({pc, !branch.taken})
-                                    : base.counts() && base.program->steps[pc].steers_sync;
+    const bool is_of_interest =
+        control.guards_trap(pc)
+            ? !base.counts() && !taken_in_vain_.contains({pc, !branch.taken})
+            : base.counts() && (base.program->steps[pc].steers_sync || decisions_.steers_access_or_operand(pc));
     if (may_vary && branch.taken != branch.passed && is_of_interest) consider({pc, !branch.taken});
   }
   for (Pc pc = 0; pc < base.program->steps.size() && base.counts(); ++pc) {
