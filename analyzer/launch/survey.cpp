@@ -19,6 +19,7 @@ constexpr uint64_t kStepsOfUnit = 100'000'000;
 constexpr uint64_t kFewestStepsOfEntry = 4'000'000;
 /// What a query is charged, in steps.
 constexpr uint64_t kStepsOfQuery = 2'000;
+constexpr uint64_t kStepsOfCondition = 10;
 constexpr uint64_t kSolverEffort = 6'000'000;
 constexpr size_t kMostExamples = 48;
 constexpr int kMostTriesOfWay = 3;
@@ -249,7 +250,7 @@ class Surveyor {
         goal = terms.apply(symbolic::Op::kAnd, goal, {0, terms.negation(other), 1});
     }
     const auto query = [&](const auto& keeps) {
-      steps_ += kStepsOfQuery;
+      steps_ += kStepsOfQuery + (kStepsOfCondition * index);
       symbolic::Query made{.goal = goal.term, .start = values};
       for (const Condition& earlier : std::span(path.conditions).first(index)) {
         if (keeps(earlier)) made.conditions.push_back(earlier.truth);

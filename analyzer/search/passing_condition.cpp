@@ -65,6 +65,7 @@ class ConditionFinder {
       });
     };
     std::vector<std::string> texts;
+    texts.reserve(parts.size());
     for (const auto& [input, predicate] : parts) texts.push_back(predicate.text);
     if (rules_out(parts)) return join(texts, " || ");
     for (const auto& part : parts) {

@@ -8,7 +8,7 @@
 #include "analyzer/symbolic/terms.h"
 
 namespace z3 {
-class context;
+class context;  // NOLINT(readability-identifier-naming): it is Z3's.
 }
 
 namespace warplint::symbolic {

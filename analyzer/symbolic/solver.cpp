@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <random>
+#include <unordered_map>
 
 #include "analyzer/symbolic/bit_vectors.h"
 
@@ -25,21 +26,22 @@ bool Solver::satisfies(const Assignment& values, std::span<const Term> truths) {
 }
 
 std::vector<Term> Solver::related(const Query& query) const {
+  std::unordered_map<SymbolId, std::vector<size_t>> users;
+  for (size_t index = 0; index < query.conditions.size(); ++index) {
+    for (const SymbolId symbol : terms_.symbols_in(query.conditions[index])) users[symbol].push_back(index);
+  }
+  for (const SymbolId symbol : query.frozen) users.erase(symbol);
   std::vector<Term> truths{query.goal};
-  std::vector<Term> rest = query.conditions;
-  std::set<SymbolId> symbols;
+  std::vector<bool> is_taken(query.conditions.size());
   for (size_t next = 0; next < truths.size(); ++next) {
-    const size_t known = symbols.size();
     for (const SymbolId symbol : terms_.symbols_in(truths[next])) {
-      if (!query.frozen.contains(symbol)) symbols.insert(symbol);
+      const auto entry = users.extract(symbol);
+      if (entry.empty()) continue;
+      for (const size_t index : entry.mapped()) {
+        if (!is_taken[index]) truths.push_back(query.conditions[index]);
+        is_taken[index] = true;
+      }
     }
-    if (symbols.size() == known) continue;
-    std::erase_if(rest, [&](Term condition) {
-      const bool is_related =
-          std::ranges::any_of(terms_.symbols_in(condition), [&](SymbolId symbol) { return symbols.contains(symbol); });
-      if (is_related) truths.push_back(condition);
-      return is_related;
-    });
   }
   return truths;
 }

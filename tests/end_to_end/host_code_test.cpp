@@ -77,6 +77,15 @@ TEST_F(HostCode, IsFollowedWhereOnlyTwoArgumentsTogetherChangeTheLaunch) {
   EXPECT_TRUE(contains(lint(host).out, "warning: "));
 }
 
+TEST_F(HostCode, LeavesABlockSizeFromAnotherFileAsAPrecondition) {
+  const Json run =
+      lint("int warp_size(); void run(float* row) { subtract_last<<<1, warp_size()>>>(row, 64); }", "--format=sarif")
+          .run();
+  EXPECT_EQ(Json(alarms(run)), Json::array());
+  EXPECT_TRUE(
+      contains(run.at("results").dump(), "inferred precondition: it fails only for some values of warp_size()"));
+}
+
 TEST_F(HostCode, MakesAFailureWithConstantArgumentsAnError) {
   const Outcome outcome = lint("void run(float* row) { subtract_last<<<1, 64>>>(row, 48); }", "--format=sarif");
   const std::vector<Json> found = alarms(outcome.run());

@@ -33,6 +33,7 @@ class Doubts {
     if (host_allows_it && inputs_.host().have_free_arguments() && evidence_.key.doubt.first != Doubt::kRepeatedIndex)
       return "";
     if (std::string doubt = doubt_of_check(); !doubt.empty()) return doubt;
+    if (std::string doubt = block_from_another_file(); !doubt.empty()) return doubt;
     if (!evidence_.is_refuted()) return "";
     if (always([](const Trial& trial) { return trial.has_unequal_work; }) && !evidence_.is_declared_in_full())
       return "when the CTAs of a cluster get unequal work";
@@ -73,6 +74,25 @@ class Doubts {
       }
       case Doubt::kNone:
         return "";
+    }
+    return "";
+  }
+
+  /// Where a function of another file gives the size of the block, that is a guess, and should be one that works.
+  std::string block_from_another_file() const {
+    const Trial& witness = *evidence_.witness;
+    const simulate::Origin shapes = inputs_.admission().shape_origin(witness.scenario);
+    for (InputId id = 0; id < inputs_.size(); ++id) {
+      const Input input = inputs_[id];
+      if (!shapes.has(id) || !input.is_of_launcher || input.is_declared ||
+          inputs_.symbols().terms().symbols()[input.position].source != symbolic::Symbol::Source::kInvented)
+        continue;
+      for (const uint64_t size : {32, 128, 256}) {
+        const Trial& trial = judge_.run(inputs_.with(witness.scenario, id, size));
+        if (volume(trial.scenario.block) % kWarpSize == 0 && trial.is_sound() && !evidence_.shows(trial) &&
+            trial.reaches(evidence_.key.site))
+          return cat("for some values of ", input.name);
+      }
     }
     return "";
   }

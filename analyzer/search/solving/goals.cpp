@@ -66,6 +66,7 @@ class GoalFinder {
 
   std::vector<kernel::Register> deciders(const Trial& trial) const {
     std::vector<kernel::Register> all;
+    all.reserve(edges_.size() + trial.branches.size());
     for (const Edge& edge : edges_) all.push_back(decisions_.decider(edge.pc));
     for (const auto& [pc, branch] : trial.branches) all.push_back(decisions_.decider(pc));
     return all;
