@@ -72,7 +72,7 @@ TEST_F(Flags, AreInTheWitnessAndTheBundle) {
   EXPECT_TRUE(contains(report, "step: lane 0 of warp 0 of block 0 writes 'ready', releasing"));
   EXPECT_TRUE(contains(report, "step: warp 0 of block 1 reads 'ready', acquiring"));
   const Json bundle = Json::parse(shell("cat bundles/*.json").out);
-  EXPECT_EQ(bundle.at("launch").at("grid").at(0), 2);
+  EXPECT_EQ(bundle.at("finding").at("launch").at("grid").at(0), 2);
 }
 
 TEST_F(Flags, AreExplained) {
