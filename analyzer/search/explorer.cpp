@@ -24,6 +24,7 @@ constexpr uint64_t kDeepWarps = 4;
 constexpr uint64_t kNarrowGrid = 3;
 constexpr uint64_t kWideGrid = 1 << 18;
 constexpr uint64_t kLongSequence = 1024;
+constexpr uint64_t kManyGroups = 64;
 constexpr uint32_t kSeed = 1;
 
 bool is_size(const Input& input) {
@@ -326,11 +327,15 @@ void Explorer::try_pairs() {
   const simulate::Origin deciders = turner_.inputs_ahead_of_new_sites(*deepest_);
   for (InputId size = 0; size < inputs.size(); ++size) {
     if (!influence_.branches.has(size) || !is_size(inputs[size]) || undecided_sites().empty()) continue;
-    const Scenario larger = inputs.with(start_, size, kLongSequence);
-    for (InputId other = 0; other < inputs.size(); ++other) {
-      if (other == size || !deciders.has(other)) continue;
-      for (const uint64_t value : ladder(inputs[other], false)) {
-        if (may_go_on()) attempt(inputs.with(larger, other, value));
+    // The host may refuse the larger one.
+    for (const uint64_t large : {kManyGroups, kLongSequence}) {
+      const Scenario larger = inputs.with(start_, size, large);
+      for (InputId other = 0; other < inputs.size(); ++other) {
+        if (other == size || !deciders.has(other)) continue;
+        for (const uint64_t value : ladder(inputs[other], false)) {
+          const bool is_cheap = inputs[other].kind >= Input::Kind::kTable || value <= kManyGroups;
+          if (is_cheap && may_go_on()) attempt(inputs.with(larger, other, value));
+        }
       }
     }
   }
@@ -340,12 +345,12 @@ void Explorer::try_pairs() {
 void Explorer::reach_other_sites() {
   if (undecided_sites().empty() || ranks_needed_ != 0) return;
   judge_.renew_budget(kPartsForLastSites);
+  try_pairs();
   while (!promising_.empty() && may_go_on()) {
     const Trial& base = *promising_.back();
     promising_.pop_back();
     turner_.turn_decisions(base, true);
   }
-  try_pairs();
 }
 
 void Explorer::widen() {

@@ -79,11 +79,12 @@ TEST_F(HostCode, IsFollowedWhereOnlyTwoArgumentsTogetherChangeTheLaunch) {
 
 TEST_F(HostCode, LeavesABlockSizeFromAnotherFileAsAPrecondition) {
   const Json run =
-      lint("int warp_size(); void run(float* row) { subtract_last<<<1, warp_size()>>>(row, 64); }", "--format=sarif")
+      lint("struct Device { int warp_size; }; const Device& device(); "
+"void run(float* row) { subtract_last<<<1, device().warp_size>>>(row, 64); }", "--format=sarif")
           .run();
   EXPECT_EQ(Json(alarms(run)), Json::array());
   EXPECT_TRUE(
-      contains(run.at("results").dump(), "inferred precondition: it fails only for some values of warp_size()"));
+      contains(run.at("results").dump(), "inferred precondition: it fails only for some values of device().warp_size"));
 }
 
 TEST_F(HostCode, MakesAFailureWithConstantArgumentsAnError) {

@@ -48,7 +48,8 @@ class Doubts {
     std::vector<std::string> fields;
     for (const auto& [input, value] : evidence_.deciders) {
       const Input& field = inputs_[input];
-      const bool is_from_host = is_searched_field(field) || (field.kind == Input::Kind::kTable && !field.is_per_thread);
+      const bool is_from_host = (is_searched_field(field) && !is_lone_argument(input)) ||
+                                (field.kind == Input::Kind::kTable && !field.is_per_thread);
       if (is_from_host && field.type == Input::Type::kInteger && field.size > 1) sizes.push_back(field.name);
       if (is_from_host) fields.push_back(field.name);
     }
@@ -76,6 +77,16 @@ class Doubts {
         return "";
     }
     return "";
+  }
+
+  /// Whether the launcher passes this field of its struct as an argument of its own, and no other field decides.
+  bool is_lone_argument(InputId id) const {
+    const auto is_field = [&](const auto& decider) { return is_searched_field(inputs_[decider.first]); };
+    if (!inputs_[id].is_of_launcher || std::ranges::count_if(evidence_.deciders, is_field) > 1) return false;
+    const launch::Launch& made = inputs_.host().launch(*evidence_.witness->scenario.host);
+    return std::ranges::any_of(made.parameters, [&](const launch::Contents& parameter) {
+      return parameter.cells().size() == 1 && inputs_.symbols().origin_of(parameter.cells().front().word.term).has(id);
+    });
   }
 
   /// Where a function of another file gives the size of the block, that is a guess, and should be one that works.
