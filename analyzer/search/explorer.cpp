@@ -303,9 +303,8 @@ void Explorer::try_other_blocks() {
   for (const Trial* base : bases) {
     if (!host_paths.emplace(base->scenario.host->site, base->scenario.host->path).second) continue;
     if (!may_go_on() || undecided_sites().empty()) return;
-    const simulate::Origin deciders = turner_.inputs_ahead_of_new_sites(*base);
     for (InputId input = 0; input < inputs.size(); ++input) {
-      if (inputs[input].kind != Input::Kind::kClusterIndex || !deciders.has(input)) continue;
+      if (inputs[input].kind != Input::Kind::kClusterIndex || !influence_.branches.has(input)) continue;
       for (const uint64_t index : ladder(inputs[input], false)) attempt(inputs.with(base->scenario, input, index));
     }
   }
