@@ -145,7 +145,10 @@ std::optional<Predicate> simplest_predicate(const std::string& name, const std::
   // Two remainders can be made to fit nearly any samples, so the first part is a bound.
   for (auto bound = all.begin(); bound != all.end() && bound->text.find('%') == std::string::npos; ++bound) {
     for (auto other = std::next(bound); other != all.end(); ++other) {
-      if (separates(both(*bound, *other))) return both(*bound, *other);
+      // One remainder that is ruled out fits a stray sample as easily.
+      const bool bars_remainder =
+          other->text.find('%') != std::string::npos && other->text.find("!=") != std::string::npos;
+      if (!bars_remainder && separates(both(*bound, *other))) return both(*bound, *other);
     }
   }
   return std::nullopt;

@@ -52,6 +52,7 @@ TEST(PassingCondition, IsTheSimplestThatFitsAllRuns) {
   EXPECT_EQ(simplest([](int64_t n) { return n % 32 == 0; }), "n % 32 == 0");
   EXPECT_EQ(simplest([](int64_t n) { return n <= 32; }), "n <= 32");
   EXPECT_EQ(simplest([](int64_t n) { return n != 3; }), "n != 3");
+  EXPECT_EQ(simplest([](int64_t n) { return n >= 32 && n != 33 && n != 48; }), "");
   EXPECT_EQ(simplest([](int64_t n) { return n == 1 || n == 31 || n == 100; }), "");
 }
 
