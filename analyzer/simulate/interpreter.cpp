@@ -197,7 +197,7 @@ void Interpreter::branch(Warp& warp, Group& group, LaneMask taking) {
   }
   seen.taken |= taking != 0;
   seen.passed |= taking != group.lanes;
-  if (step.steers_sync && run_.history.ctas > 1 && decider.origin.has(Origin::Mark::kBlockIndex)) {
+  if (step.decides_work && run_.history.ctas > 1 && decider.origin.has(Origin::Mark::kBlockIndex)) {
     work_decisions_[{group.pc, warp.id}].push_back(taking != 0);
   }
 

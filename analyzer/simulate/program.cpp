@@ -57,6 +57,24 @@ std::vector<bool> find_sync_steering(const Kernel& kernel, const ControlFlow& co
   return steers;
 }
 
+/// Those that steer synchronization, and those that set a flag or a count by which others steer it.
+std::vector<bool> find_work_deciders(const Kernel& kernel, const ControlFlow& control, const DataFlow& data,
+                                     const std::vector<bool>& steers_sync) {
+  std::vector<Register> guards;
+  for (Pc pc = 0; pc < kernel.code.size(); ++pc) {
+    if (steers_sync[pc] && kernel.code[pc].guard != kNone) guards.push_back(kernel.code[pc].guard);
+  }
+  const std::vector<bool> steering = data.spread_backward(guards, [](Pc) { return true; });
+  std::vector<bool> decides = steers_sync;
+  for (Register reg = 0; reg < kernel.registers.size(); ++reg) {
+    if (!steering[reg] || data.definitions(reg).size() < 2) continue;
+    for (const Pc definition : data.definitions(reg)) {
+      for (const Pc branch : control.controlling_branches(definition)) decides[branch] = true;
+    }
+  }
+  return decides;
+}
+
 std::vector<Register> renumber_registers(const Kernel& kernel, const Slice& kept, Program& program) {
   std::vector<Register> numbers(kernel.registers.size(), kNone);
   for (const bool constants : {true, false}) {
@@ -165,6 +183,7 @@ Program make_program(const Kernel& kernel, const ControlFlow& control, const Dat
   const Slice kept = slice(kernel, control, data, extent, focus);
   const std::vector<Pc> landings = find_landings(kernel, control, kept);
   const std::vector<bool> steers_sync = find_sync_steering(kernel, control);
+  const std::vector<bool> decides_work = find_work_deciders(kernel, control, data, steers_sync);
   const std::vector<uint32_t> objects = find_shared_objects(kernel, data);
   Program program{.steps = std::vector<Step>(kernel.code.size()), .entry = landings.front()};
   const std::vector<Register> numbers = renumber_registers(kernel, kept, program);
@@ -197,6 +216,7 @@ Program make_program(const Kernel& kernel, const ControlFlow& control, const Dat
     step.polls_for_ever = data.is_endless_poll(pc);
     step.edits_map = kept.map_edits[pc];
     step.steers_sync = steers_sync[pc];
+    step.decides_work = decides_work[pc];
     step.global_part = kept.global_parts[pc];
     name_objects(objects, original, step);
     program.edits_tensor_maps |=

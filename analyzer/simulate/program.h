@@ -31,6 +31,7 @@ struct Step {
   bool is_compared = false;
   bool stores_matrix_data = false;
   bool steers_sync = false;
+  bool decides_work = false;  ///< Of a branch: blocks that take it differently may synchronize differently.
 };
 
 /// A slice, ready to run. Instructions keep their places; `next` and `targets` lead past those left out.
