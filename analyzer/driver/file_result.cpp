@@ -15,7 +15,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LedgerEntry, kind, text, place)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Ledger, entries)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(KernelSummary, name, symbol, target, place, verdict, reason, sites_reached,
                                    sites_total, scenarios, unchecked, unreached)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Report, findings, kernels, unused_templates, caveats)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Report, findings, kernels, unused_templates, caveats, failures)
 
 namespace driver {
 

@@ -11,7 +11,7 @@ namespace warplint::driver {
 
 /// What a child process returns for one file, and what the cache keeps.
 struct FileResult {
-  Report report;  ///< Only its findings, kernels and unused templates.
+  Report report;  ///< Only its findings, kernels, unused templates, caveats and failures.
   std::string log;
   std::set<std::string> declared_parameters;  ///< Those of the options that some kernel has.
   std::set<std::string> instantiated;

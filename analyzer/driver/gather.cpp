@@ -129,7 +129,7 @@ void lint_each(const std::vector<Task>& tasks, const Options& options,
         result.log.insert(0, outcome.log);
         has_grown |= !result.is_from_cache;
         const std::string& unit = tasks[i].file.compiled ? tasks[i].file.compiled->source : tasks[i].file.path;
-        if (outcome.failure.empty()) result.report.units = {unit};
+        if (result.report.failures.empty()) result.report.units = {unit};
         for (Finding& finding : result.report.findings) finding.occurrence.unit = unit;
         for (KernelSummary& kernel : result.report.kernels) kernel.unit = unit;
         finish(tasks[i], std::move(result));

@@ -103,7 +103,12 @@ class Linter {
       return {.report = {.kernels = from_python->unanalyzed()}};
     result_.sources.insert(task_.file.path);
     for (CompiledUnit& compiled : compile_units(task_.file, options_, log_)) analyze(compiled);
-    if (kernels_.empty() && options_.kernels.empty() && result_.report.unused_templates.empty())
+    if (kernels_.size() < kernel_count_) {
+      result_.report.failures.push_back(cat("the analysis of '", task_.file.path, "' ran out of time after ",
+                                            kernels_.size(), " of ", counted(kernel_count_, "kernel"), "; --max-time is ",
+                                            counted(options_.resources.most_seconds, "second")));
+    }
+    if (kernel_count_ == 0 && options_.kernels.empty() && result_.report.unused_templates.empty())
       log_ << "warplint: '" << task_.file.path << "' defines no kernel; a template counts once it is instantiated\n";
 
     // A kernel is meant to be empty for the targets that it was not written for.
@@ -142,6 +147,7 @@ class Linter {
       return !selects(options_.checks, finding.check, check_named(finding.check).enabled_by_default);
     });
     Subjects subjects(compiled, task_);
+    kernel_count_ += subjects.size();
     workers_.run(
         subjects.size(), [&](size_t index) { return serialized(lint_kernel(subjects, index, compiled, task_)); },
         [&](const std::string& bytes) { add(deserialized<KernelResult>(bytes), unit); });
@@ -174,7 +180,8 @@ class Linter {
   const Options& options_;
   Workers& workers_;
   std::ostream& log_;
-  std::vector<KernelResult> kernels_;
+  size_t kernel_count_ = 0;
+  std::vector<KernelResult> kernels_;  ///< Those that were finished.
   std::set<std::string> compiled_files_;
   FileResult result_;
 };

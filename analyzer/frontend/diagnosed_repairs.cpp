@@ -62,6 +62,15 @@ std::optional<Replacement> shared_as_device(StringRef source, size_t offset) {
                      annotated_device() + (has_storage_class ? "" : " static")};
 }
 
+/// Clang's CUDA headers bring in <stdint.h> and <cuda.h>, whose types code for NVRTC defines itself. Theirs will do if
+/// they have the same size.
+std::optional<Replacement> renamed_typedef(StringRef source, size_t offset) {
+  const std::optional<StringRef> name = captured("^([[:alnum:]_]+)[[:space:]]*;", source.substr(offset, 200));
+  if (!name) return std::nullopt;
+  const std::string own = name->str() + "_as_written";
+  return Replacement{*name, cat(own, "; static_assert(sizeof(", own, ") == sizeof(", name->str(), "), \"\")")};
+}
+
 std::optional<Replacement> repair_of(unsigned error, StringRef source, size_t offset) {
   switch (error) {
     case diag::err_typename_missing:
@@ -75,6 +84,8 @@ std::optional<Replacement> repair_of(unsigned error, StringRef source, size_t of
     case diag::err_asm_invalid_operand_number:
     case diag::err_asm_invalid_escape:
       return escaped_percent(source, offset);
+    case diag::err_redefinition_different_typedef:
+      return renamed_typedef(source, offset);
     case diag::err_shared_var_init:
       return shared_as_device(source, offset);
     case diag::err_cuda_extern_shared:

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include <llvm/ADT/SCCIterator.h>
+#include <llvm/ADT/SetVector.h>
 #include <llvm/Analysis/CallGraph.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/IRBuilder.h>
@@ -187,6 +188,26 @@ bool fold_space_tests(llvm::Function& kernel) {
   return folded;
 }
 
+/// The back end would put a struct parameter that the kernel changes into local memory, where the solver loses it.
+/// A copy made here turns into registers.
+void copy_changed_parameters(llvm::Function& kernel) {
+  llvm::SetVector<llvm::Argument*> changed;
+  for (llvm::Instruction& instruction : llvm::instructions(kernel)) {
+    auto* store = llvm::dyn_cast<llvm::StoreInst>(&instruction);
+    auto* parameter =
+        store != nullptr ? llvm::dyn_cast<llvm::Argument>(llvm::getUnderlyingObject(store->getPointerOperand())) : nullptr;
+    if (parameter != nullptr && parameter->hasByValAttr()) changed.insert(parameter);
+  }
+  llvm::IRBuilder<> builder(&kernel.getEntryBlock().front());
+  for (llvm::Argument* parameter : changed) {
+    llvm::AllocaInst* copy = builder.CreateAlloca(parameter->getParamByValType());
+    copy->setAlignment(std::max(copy->getAlign(), parameter->getParamAlign().valueOrOne()));
+    parameter->replaceAllUsesWith(copy);
+    builder.CreateMemCpy(copy, copy->getAlign(), parameter, parameter->getParamAlign(),
+                         kernel.getDataLayout().getTypeAllocSize(parameter->getParamByValType()));
+  }
+}
+
 }  // namespace
 
 void flatten_kernels(llvm::Module& module, llvm::TargetMachine& machine) {
@@ -215,6 +236,7 @@ void flatten_kernels(llvm::Module& module, llvm::TargetMachine& machine) {
     inliner.flatten(*function);
     if (function->getCallingConv() != llvm::CallingConv::PTX_Kernel) continue;
     while (fold_space_tests(*function)) pipelines.run(kFold, *function);
+    copy_changed_parameters(*function);
     pipelines.run(kFinish, *function);
   }
   pipelines.run("globaldce", module);

@@ -1,6 +1,8 @@
 #include "analyzer/machine/conflicts.h"
 
 #include <algorithm>
+#include <array>
+#include <ranges>
 #include <map>
 #include <set>
 #include <tuple>
@@ -35,6 +37,14 @@ struct Touch {
   /// It gives the bytes a new value, whatever they held.
   bool overwrites() const { return access->writes && !is_strong; }
   bool has_values() const { return overwrites() && access->values >= StoredValues::kMadeUp; }
+};
+
+/// The touches of one cell. A read need not look at those of other warps, so reads are kept apart by warp.
+struct Touches {
+  static constexpr size_t kListsOfReads = 15;
+
+  uint32_t writes = 0;
+  std::array<uint32_t, kListsOfReads> reads{};
 };
 
 /// Keeps for each cell the last store, with all others of the same value, and each lane's last read and atomic since.
@@ -92,36 +102,48 @@ class RaceFinder {
     });
   }
 
+  /// Whether a warp fenced one write, to hand it to a copy, before it made another.
+  bool is_of_earlier_batch(EventId write, EventId other) const {
+    const auto fences = fences_.find(history_.events[write].warp);
+    if (fences == fences_.end() || fences->first != history_.events[other].warp) return false;
+    const auto next = std::ranges::upper_bound(fences->second, write);
+    return next != fences->second.end() && *next < other;
+  }
+
   /// A tensor store is guessed to take what one statement has written from its address on, up to another's start.
   uint32_t guessed_end(const Access& store, uint32_t start) {
     const uint32_t limit = extents_.limit(start);
     std::optional<uint32_t> writer;
+    EventId first_write = kNoEvent;
+    bool meets_stale = false;
     uint32_t end = start;
     for (uint32_t at = ~start; at != end && end < limit;) {
       at = end;
       cells_.for_each(at, 1, [&](const WatchedCells::Cell& cell) {
-        for (uint32_t index = heads_[cell.number]; index != 0; index = touches_[index].next) {
+        for (uint32_t index = heads_[cell.number].writes; index != 0; index = touches_[index].next) {
           const Touch& old = touches_[index];
-          if (!old.access->writes || old.access->agent != Agent::kThread) continue;
+          if (old.access->agent != Agent::kThread) continue;
           const uint32_t site = history_.events[old.access->event].site;
-          if (!writer) writer = site;
-          if (site == writer) end = std::max(end, old.span->address + old.span->size);
+          if (!writer) writer = site, first_write = old.access->event;
+          const bool is_stale = is_of_earlier_batch(old.access->event, first_write);
+          meets_stale |= is_stale;
+          if (site == writer && !is_stale) end = std::max(end, old.span->address + old.span->size);
         }
       });
     }
-    if (writer && end < limit) end = extents_.extend(end, *writer, history_.events[store.event].warp);
+    if (writer && end < limit && !meets_stale) end = extents_.extend(end, *writer, history_.events[store.event].warp);
     return std::min(end, limit);
   }
 
-  void touch(uint32_t address, uint32_t& head, Touch fresh) {
-    const bool changes_nothing = fresh.has_values() && repeats_stores(head, fresh);
+  /// Compares a touch with those of one list, and drops what it supersedes. Gives the entry of its own access, or null.
+  Touch* meet(uint32_t address, uint32_t& head, const Touch& fresh, const Touches& cell, bool changes_nothing) {
     Touch* twin = nullptr;
     for (uint32_t* link = &head; *link != 0;) {
       Touch& old = touches_[*link];
       if (old.access == fresh.access && old.bytes == fresh.bytes) twin = &old;
       if ((old.bytes & fresh.bytes) != 0) {
         const bool is_harmless = changes_nothing && !old.is_overwritten;
-        if ((fresh.access->writes || old.access->writes) && !is_harmless) compare(old, fresh, address, head);
+        if ((fresh.access->writes || &head == &cell.writes) && !is_harmless) compare(old, fresh, address, cell.writes);
         if (old.access != fresh.access) supersede(old, fresh, changes_nothing);
       }
       if (old.bytes == 0) {
@@ -130,6 +152,21 @@ class RaceFinder {
         link = &old.next;
       }
     }
+    return twin;
+  }
+
+  void touch(uint32_t address, Touches& cell, Touch fresh) {
+    const bool changes_nothing = fresh.has_values() && repeats_stores(cell.writes, fresh);
+    const bool writes = fresh.access->writes;
+    uint32_t& head = writes ? cell.writes : cell.reads[event_of(*fresh.access).warp % Touches::kListsOfReads];
+    if (writes) {
+      for (uint32_t& reads : cell.reads | std::views::reverse) {
+        if (reads != 0) meet(address, reads, fresh, cell, changes_nothing);
+      }
+    } else {
+      meet(address, cell.writes, fresh, cell, changes_nothing);
+    }
+    Touch* const twin = meet(address, head, fresh, cell, changes_nothing);
     if (twin != nullptr) {
       twin->lanes |= fresh.lanes;
       return;
@@ -173,7 +210,7 @@ class RaceFinder {
     uint8_t covered = 0;
     for (uint32_t index = head; index != 0; index = touches_[index].next) {
       const Touch& old = touches_[index];
-      if ((old.bytes & fresh.bytes) == 0 || !old.access->writes || old.is_overwritten) continue;
+      if ((old.bytes & fresh.bytes) == 0 || old.is_overwritten) continue;
       if (!old.has_values() || !have_equal_values(old, fresh)) return false;
       if (old.access != fresh.access) covered |= old.bytes;
       if (old.access->values == StoredValues::kMadeUp && event_of(*old.access).warp != event_of(*fresh.access).warp &&
@@ -310,7 +347,7 @@ class RaceFinder {
 
   const History& history_;
   WatchedCells cells_;
-  std::vector<uint32_t> heads_;             ///< By cell.
+  std::vector<Touches> heads_;             ///< By cell.
   std::vector<const Access*> cleared_for_;  ///< For each access, the latest one that it needs no more comparing with.
   std::map<WarpId, std::vector<EventId>> fences_;
   StoreExtents extents_{history_};

@@ -40,6 +40,7 @@ enum class Approximation : uint8_t {
   // The other assumptions.
   kNoSyntaxTree,
   kUnreachedSites,
+  kForcedBranch,
   kLongRuns,
   kMadeUpValue,
   kAddressRange,

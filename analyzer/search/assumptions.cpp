@@ -34,6 +34,8 @@ std::string_view wording(Approximation kind) {
       return "lanes that released at different times count as having released together";
     case kBoundedPoll:
       return "a polling loop does not give up by its other exit";
+    case kForcedBranch:
+      return "code for which no inputs were found works as it did when its branch was forced";
     case kLongRuns:
       return "a loop whose state has repeated goes on repeating it";
     case kUnconfirmedOrder:
@@ -88,6 +90,7 @@ void add_assumptions(const Exploration& exploration, const std::vector<Case>& ca
   for (const Case& found : cases) {
     if (found.is_assumed_harmless) made.emplace(kDroppedData, found.sighting().instruction);
   }
+  for (const auto& [site, branch] : exploration.forced_sites) made.emplace(kForcedBranch, branch);
   for (const auto& [kind, pc] : made) add_at(judge.subject(), kind, pc, ledger);
 
   const bool is_blocked = std::ranges::any_of(cases, [](const Case& found) {

@@ -17,6 +17,8 @@ struct Evidence {
   std::set<InputId> matter;                  ///< Another value makes the candidate go away.
   std::map<InputId, uint64_t> sound_values;  ///< This value gives a sound run that comes by the site.
   std::map<InputId, uint64_t> deciders;      ///< This value gets the run past the very occurrence that fails.
+  /// No run gets past that occurrence, but a kernel may well be written for launches that never come to it.
+  bool is_avoidable = false;
 
   static uint32_t site_of(const Trial& trial) { return trial.scenario.host.value_or(HostRun()).site; }
 
@@ -38,7 +40,7 @@ struct Evidence {
 
   /// It is enough that one occurrence passes which fails elsewhere. Later ones may simply lie beyond all sound runs.
   bool is_refuted() const {
-    return any_trial([&](const Trial& failing) {
+    return is_avoidable || any_trial([&](const Trial& failing) {
       return shows(failing) && site_of(failing) == site_of(*witness) &&
              any_trial([&](const Trial& trial) { return passes(trial, failing); });
     });

@@ -5,6 +5,7 @@
 #include "analyzer/model/error.h"
 #include "analyzer/search/guessed/shape_search.h"
 #include "analyzer/search/launch_registers.h"
+#include "analyzer/search/solving/forced_branches.h"
 #include "analyzer/simulate/admission.h"
 #include "analyzer/simulate/input_symbols.h"
 
@@ -74,6 +75,7 @@ Exploration explore(const Subject& subject, const Checks& checks, const LaunchFa
   Exploration exploration = !admission.launches().empty() && admission.knows_cluster()
                                 ? explore_launches(subject, checks, given, budget, inputs)
                                 : explore_guessed_shape(subject, checks, given, budget, inputs);
+  exploration.forced_sites = reach_by_force(*exploration.judge, exploration.explorer->undecided_sites());
   if (largest_register_request(kernel) != 0 && exploration.judge->launch().registers == 0) {
     exploration.assumptions.record(Approximation::kRegisterBound,
                                    "ptxas drops setmaxnreg, as the kernel has no bound on its registers");

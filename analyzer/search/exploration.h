@@ -11,6 +11,7 @@ struct Exploration {
   std::unique_ptr<Judge> judge;
   std::unique_ptr<Explorer> explorer;
   bool block_is_guessed = false;
+  std::map<kernel::SiteId, kernel::Pc> forced_sites;  ///< Reached only with that branch forced.
   Ledger assumptions;  ///< About the launch.
 };
 

@@ -18,6 +18,9 @@ constexpr int kMostClimbs = 6;
 constexpr int kMostRepairs = 3;
 constexpr int kMostFlipsOfValue = 3;
 constexpr int kMixes = 48;
+/// Sizes multiply, so a mix can take far longer than the deepest run. All of them get this many times its steps.
+constexpr uint64_t kDeepRunsForMixes = 16;
+constexpr uint64_t kFewestStepsForMixes = 250'000;
 constexpr uint32_t kDeepVisits = 3;
 constexpr size_t kPartsForLastSites = 2;
 constexpr uint64_t kDeepWarps = 4;
@@ -239,7 +242,8 @@ void Explorer::try_edges() {
 
 void Explorer::try_mixes() {
   std::mt19937 random(kSeed);  // NOLINT(bugprone-random-generator-seed): results must repeat.
-  for (int mix = 0; mix < kMixes && may_go_on(); ++mix) {
+  const uint64_t end = judge_.steps_spent() + std::max(kDeepRunsForMixes * deepest_->steps, kFewestStepsForMixes);
+  for (int mix = 0; mix < kMixes && may_go_on() && judge_.steps_spent() < end; ++mix) {
     Scenario scenario = deepest_->scenario;
     scenario.tries_fail_first = random() % 2 == 0;
     for (const auto& [input, values] : affordable_) {
@@ -340,6 +344,24 @@ void Explorer::try_pairs() {
   }
 }
 
+/// Of the runs that were cut off, the one that came by the most new sites gets more steps, and skips what repeats.
+void Explorer::finish_long_run() {
+  const std::vector<kernel::SiteId> sites = undecided_sites();
+  const Scenario* best = nullptr;
+  ptrdiff_t most = 0;
+  for (const auto& [scenario, trial] : judge_.trials()) {
+    const ptrdiff_t count = std::ranges::count_if(sites, [&](kernel::SiteId site) { return trial.reaches(site); });
+    if (trial.ending != Ending::kTooLong || scenario.skips_rounds || count <= most) continue;
+    best = &scenario;
+    most = count;
+  }
+  if (best == nullptr) return;
+  Scenario scenario = *best;
+  scenario.skips_rounds = true;
+  judge_.allow_long_run(scenario);
+  attempt(scenario);
+}
+
 /// Whatever else has used up the budget, the solver gets a part of one for the sites that no run has reached.
 void Explorer::reach_other_sites() {
   if (undecided_sites().empty() || ranks_needed_ != 0) return;
@@ -350,6 +372,7 @@ void Explorer::reach_other_sites() {
     promising_.pop_back();
     turner_.turn_decisions(base, true);
   }
+  finish_long_run();
 }
 
 void Explorer::widen() {

@@ -51,6 +51,7 @@ class Explorer {
   void try_other_starts();
   void try_other_blocks();
   void try_pairs();
+  void finish_long_run();
   void reach_other_sites();
   void try_made_up_values();
 

@@ -186,6 +186,13 @@ void Judge::run_for_addresses(const Scenario& scenario) {
   trials_.at(scenario).is_for_addresses = true;
 }
 
+Trial Judge::run_aside(const Scenario& scenario) {
+  tapes_.clear();
+  run(scenario);
+  tapes_.clear();
+  return std::move(trials_.extract(scenario).mapped());
+}
+
 bool Judge::recall(const Scenario& scenario, Trial& trial) {
   for (auto entry = tapes_.begin(); entry != tapes_.end(); ++entry) {
     const auto& [earlier, tape] = *entry;

@@ -74,6 +74,8 @@ class Judge {
   const Trial& run(const Scenario& scenario);
   /// As `run`. That some argument drives an address out of bounds is no news, so its notes are not among `keys_seen`.
   void run_for_addresses(const Scenario& scenario);
+  /// As `run`, for a scenario that no input need give. It is not among `trials`.
+  Trial run_aside(const Scenario& scenario);
   /// Lets runs take as long as the largest limit, for kernels whose every run is long.
   void lift_step_limit();
   bool has_lifted_limit() const { return step_limit_ == budget_.longest_run_steps; }

@@ -1,3 +1,4 @@
+#include "analyzer/kernel/counters.h"
 #include "analyzer/search/triage.h"
 
 #include <algorithm>
@@ -26,6 +27,8 @@ class Triage {
     choose_witness();
     shrink();
     vary();
+    find_overflow();
+    try_wide_grid();
     Case result{evidence_.key, evidence_.witness};
     result.inputs = input_conditions(evidence_);
     result.is_assumed_harmless = evidence_.key.doubt.first == Doubt::kDroppedTile && evidence_.is_refuted();
@@ -45,7 +48,8 @@ class Triage {
     }
     if (!rests_on_made_up && !result.is_assumed_harmless && evidence_.is_refuted())
       result.passing_condition = find_passing_condition(evidence_);
-    const Level ceiling = exploration_.block_is_guessed || rests_on_made_up ? Level::kWarning : Level::kError;
+    const bool is_guessed = exploration_.block_is_guessed || rests_on_made_up || may_be_ordered_through_global_memory();
+    const Level ceiling = is_guessed ? Level::kWarning : Level::kError;
     result.level = std::min({result.level, ceiling, result.sighting().candidate.highest_level});
     return result;
   }
@@ -139,6 +143,59 @@ class Triage {
         break;
       }
     }
+  }
+
+  /// The inputs that bound a loop in which an instruction walks on through shared memory.
+  simulate::Origin bounds_of_walk(kernel::Pc pc) const {
+    const Subject& subject = judge_.subject();
+    const kernel::Instruction& step = subject.kernel().code[pc];
+    const kernel::Register address = step.accesses_memory()        ? step.inputs.front()
+                                     : step.op == kernel::Op::kSync ? step.input(kernel::Role::kBarrier)
+                                                                    : kernel::kNone;
+    simulate::Origin bounds;
+    if (address == kernel::kNone) return bounds;
+    const std::set<uint32_t> loops = loops_that_advance(subject.kernel(), subject.control(), subject.data(), address);
+    for (const auto& [branch, seen] : evidence_.witness->branches) {
+      if (loops.contains(subject.control().loop_left_by(branch))) bounds |= seen.origin;
+    }
+    return bounds;
+  }
+
+  /// A ring that wraps fails late too. But an index that never wraps is meant for inputs up to some size.
+  void find_overflow() {
+    if (evidence_.is_refuted()) return;
+    const Sighting& sighting = evidence_.witness->sightings.at(evidence_.key);
+    const simulate::Origin bounds = sighting.occurrence > 1 ? bounds_of_walk(sighting.instruction) : simulate::Origin();
+    for (const auto& [input, sound_value] : evidence_.sound_values) {
+      if (!bounds.has(input)) continue;
+      evidence_.is_avoidable = true;
+      evidence_.deciders.emplace(input, sound_value);
+    }
+  }
+
+  /// A kernel may loop over tiles, and still be written for a grid with a block for each.
+  void try_wide_grid() {
+    constexpr uint64_t kWide = 4096;
+    const InputId grid = inputs_.launch(Input::Kind::kGridSize, 0);
+    if (inputs_[grid].is_declared || !influence_.loops.has(grid) || evidence_.is_refuted()) return;
+    const Trial& trial = judge_.run(inputs_.with(evidence_.witness->scenario, grid, kWide));
+    if (!trial.is_sound() || evidence_.shows(trial) || !trial.reaches(evidence_.key.site)) return;
+    evidence_.is_avoidable = true;
+    evidence_.matter.insert(grid);
+    evidence_.deciders.emplace(grid, kWide);
+  }
+
+  /// One cluster alone lets its polls of global memory out at once, though they may wait for its own warps.
+  bool may_be_ordered_through_global_memory() const {
+    const Subject& subject = judge_.subject();
+    if (evidence_.witness->sightings.at(evidence_.key).candidate.impact != Impact::kRace) return false;
+    std::set<uint32_t> loops;
+    for (kernel::Pc pc = 0; pc < subject.kernel().code.size(); ++pc) {
+      if (subject.data().is_poll(pc) && subject.data().is_global(subject.kernel().code[pc]))
+        loops.insert(subject.control().loop_of(pc));
+    }
+    return std::ranges::any_of(evidence_.witness->branches,
+                               [&](const auto& entry) { return loops.contains(subject.control().loop_left_by(entry.first)); });
   }
 
   bool depends_on_made_up_value() {

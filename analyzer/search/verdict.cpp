@@ -86,7 +86,9 @@ std::optional<LedgerEntry> shortfall(const Exploration& exploration, const std::
     const SourcePlace& place = judge.inputs().host().launch(*start->scenario.host).place;
     return LedgerEntry{kBudget, cat("no run of the launch at ", short_text(place), " ended within the budget"), place};
   }
-  if (const std::vector<kernel::SiteId> sites = exploration.explorer->undecided_sites(); !sites.empty()) {
+  std::vector<kernel::SiteId> sites = exploration.explorer->undecided_sites();
+  std::erase_if(sites, [&](kernel::SiteId site) { return exploration.forced_sites.contains(site); });
+  if (!sites.empty()) {
     const Pc pc = subject.kernel().sites[sites.front()].instructions.front();
     return LedgerEntry{kUndecidedSite,
                        cat("the ", isa::info(subject.kernel().code[pc].sync).name, " at ", subject.short_place_of(pc),
@@ -144,7 +146,8 @@ void add_gaps_in_form(const Subject& subject, KernelSummary& summary) {
 void summarize_runs(const Exploration& exploration, bool is_blocked, KernelSummary& summary) {
   const Judge& judge = *exploration.judge;
   const Subject& subject = judge.subject();
-  const std::vector<bool> reached = reached_sites(judge);
+  std::vector<bool> reached = reached_sites(judge);
+  for (const auto& [site, branch] : exploration.forced_sites) reached[site] = true;
   summary.sites_reached = std::ranges::count(reached, true);
   summary.scenarios = judge.trials().size();
   for (size_t index = 0; index < reached.size(); ++index) {

@@ -242,7 +242,12 @@ void Admission::take_shape(Scenario& scenario) {
   }
   const uint64_t bytes = symbols_.evaluate(made.dynamic_shared_bytes, scenario).low();
   scenario.dynamic_shared_bytes = overrides_.dynamic_shared_bytes;
-  if (!overrides_.dynamic_shared_bytes && bytes <= UINT32_MAX) scenario.dynamic_shared_bytes = bytes;
+  // A size that host code reads from the device, or gets from another file, may be anything.
+  const std::vector<symbolic::SymbolId>& parts = symbols_.terms().symbols_in(made.dynamic_shared_bytes.term);
+  const bool is_foreign = !parts.empty() && std::ranges::all_of(parts, [&](symbolic::SymbolId id) {
+    return symbols_.terms().symbols()[id].source == symbolic::Symbol::Source::kInvented;
+  });
+  if (!overrides_.dynamic_shared_bytes && !is_foreign && bytes <= UINT32_MAX) scenario.dynamic_shared_bytes = bytes;
 }
 
 Scenario Admission::with_larger_grid(const Scenario& scenario, unsigned axis, uint64_t clusters) {

@@ -180,6 +180,14 @@ void Interpreter::note_comparison(const Warp& warp, Pc pc, LaneMask lanes) {
   (evaluate(compare, {left.bits, right.bits}) != 0 ? seen->held : seen->failed) = true;
 }
 
+LaneMask Interpreter::forced_lanes(const Warp& warp, const Group& group, LaneMask taking) {
+  // Twice shows what one round leaves to the next, and lets every loop end.
+  constexpr unsigned kTimes = 2;
+  const auto forced = run_.scenario.forced_branches.find(group.pc);
+  if (forced == run_.scenario.forced_branches.end() || ++times_forced_[{group.pc, warp.id}] > kTimes) return taking;
+  return forced->second ? group.lanes : 0;
+}
+
 void Interpreter::branch(Warp& warp, Group& group, LaneMask taking) {
   const Step& step = run_.step_of(group);
   const Instruction& jump = step.instruction;
@@ -187,6 +195,7 @@ void Interpreter::branch(Warp& warp, Group& group, LaneMask taking) {
     group.pc = jump.targets.front();
     return;
   }
+  if (!run_.scenario.forced_branches.empty()) taking = forced_lanes(warp, group, taking);
   const WarpRegister& decider = warp.registers[jump.guard];
   group.last_decision = decider.origin;
   BranchRecord& seen = branches_[group.pc];

@@ -29,6 +29,7 @@ class Interpreter {
   void compute_each(Warp& warp, const kernel::Instruction& instruction, LaneMask lanes, Origin origin) const;
   void compute_opaque(Warp& warp, const kernel::Instruction& instruction, LaneMask lanes) const;
   void note_comparison(const Warp& warp, kernel::Pc pc, LaneMask lanes);
+  LaneMask forced_lanes(const Warp& warp, const Group& group, LaneMask taking);
   void branch(Warp& warp, Group& group, LaneMask taking);
 
   RunState& run_;
@@ -37,6 +38,7 @@ class Interpreter {
   std::vector<BranchRecord> branches_;
   std::vector<std::optional<Comparison>> comparisons_;
   std::map<std::pair<kernel::Pc, machine::WarpId>, std::vector<bool>> work_decisions_;
+  std::map<std::pair<kernel::Pc, machine::WarpId>, unsigned> times_forced_;
 };
 
 }  // namespace warplint::simulate

@@ -159,7 +159,14 @@ void LoadStoreUnit::answer_from_outside(const Warp& warp, const Group& group, ui
   last.seen = low_bits(guess_from_outside(awaited_from_outside_, last.repeats++), 8 * size);
   Origin origin = Origin::of(Origin::Mark::kOpaque);
   if (space_of(address) == Space::kShared) origin |= Origin::of(Origin::Mark::kPolled);
-  run_.memory.write(address, size, {last.seen, origin});
+  answer(run_.step_of(group).instruction, address, {last.seen, origin});
+}
+
+/// The flag may be any element of a vector.
+void LoadStoreUnit::answer(const Instruction& poll, uint64_t address, const Value& guess) {
+  const uint32_t size = element_size(poll);
+  for (size_t element = 0; element < poll.results.size(); ++element)
+    run_.memory.write(address + (element * size), size, guess);
 }
 
 /// A look-back does not spin on one word. It walks over the states of other blocks until it meets a certain one.
@@ -172,7 +179,7 @@ void LoadStoreUnit::answer_walk(const Warp& warp, const Group& group, LaneMask l
   const uint32_t size = element_size(access);
   const Value guess{low_bits(guess_from_outside(awaited_from_outside_, steps - kStepsAhead - 1), 8 * size),
                     Origin::of(Origin::Mark::kOpaque)};
-  for (const unsigned lane : Lanes(lanes)) run_.memory.write(addresses[lane], size, guess);
+  for (const unsigned lane : Lanes(lanes)) answer(access, addresses[lane], guess);
 }
 
 machine::EventId LoadStoreUnit::order_shared_access(Warp& warp, Group& group, LaneMask lanes,

@@ -28,6 +28,7 @@ class LoadStoreUnit {
   machine::EventId global_event(Warp& warp, const Group& group, LaneMask lanes);
   bool poll(Warp& warp, Group& group, uint64_t address);
   void answer_from_outside(const Warp& warp, const Group& group, uint64_t address, uint64_t seen);
+  void answer(const kernel::Instruction& poll, uint64_t address, const Value& guess);
   void answer_walk(const Warp& warp, const Group& group, LaneMask lanes, const LaneValues& addresses);
   /// Returns its event, or kNoEvent after a fault.
   machine::EventId order_shared_access(Warp& warp, Group& group, LaneMask lanes, const LaneValues& addresses);

@@ -3,112 +3,138 @@
 
 import argparse
 import difflib
-import fnmatch
-import hashlib
 import json
+import os
 import shutil
-import subprocess
+import statistics
 import sys
-import venv
-from collections import Counter
-from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict
+from fnmatch import fnmatch
 from pathlib import Path
-from typing import Any
+
+from faults import Fault, draw_faults, planted
+from figures import print_faults, print_outcomes
+from outcomes import Outcome, compile_seconds, lint
+from packages import Packages
+from units import PROJECTS, Part, Unit, drawn
 
 HERE = Path(__file__).resolve().parent
 BUILD = HERE.parent.parent / "build"
-REQUIREMENTS = HERE / "requirements.txt"
 RESULTS = HERE / "results.json"
-RESULTS_VERSION = 1
-CAPABILITIES = ("90", "100")
-# CuTe DSL spells the types of all arguments into the names of files and kernels.
-LONGEST_NAME = 90
+RESULTS_VERSION = 2
+# A fault costs a run over all kernels of its unit.
+MOST_KERNELS_FOR_FAULTS = 16
 
 
-def run_logged(command: list[str | Path], log: Path) -> None:
-    with log.open("w") as output:
-        if subprocess.run(command, stdout=output, stderr=subprocess.STDOUT).returncode != 0:
-            sys.exit(f"'{' '.join(map(str, command))}' failed; see {log}")
+class Benchmark:
+    def __init__(self, options: argparse.Namespace) -> None:
+        self.options = options
+        self.changes = 0
+        stored = json.loads(RESULTS.read_text())
+        if stored["version"] != RESULTS_VERSION:
+            sys.exit(f"{RESULTS} has version {stored['version']}; this script reads version {RESULTS_VERSION}")
+        self.outcomes = {name: Outcome(**fields) for name, fields in stored["units"].items()}
+        self.reported: dict[str, bool] = stored["faults"]
+
+    def store(self) -> None:
+        if not self.options.update:
+            return
+        units = {name: {key: value for key, value in asdict(one).items() if value} for name, one in self.outcomes.items()}
+        results = {"version": RESULTS_VERSION, "units": units, "faults": self.reported}
+        RESULTS.write_text(json.dumps(results, indent=1, sort_keys=True) + "\n")
+
+    def lint(self, unit: Unit, name: str) -> tuple[Outcome, float]:
+        return lint(self.options.tool, unit, self.options.work / "logs" / f"{name}.sarif")
+
+    def show_change(self, name: str, old: list[str], new: list[str]) -> None:
+        changes = [line for line in difflib.ndiff(old, new) if line[0] in "+-"]
+        if changes:
+            print(name, *changes, sep="\n  ", flush=True)
+            self.changes += 1
+
+    def run_units(self, units: list[Unit], pool: ThreadPoolExecutor) -> None:
+        def run(unit: Unit) -> tuple[Outcome, float | None]:
+            outcome, seconds = self.lint(unit, unit.name)
+            is_timed = self.options.times and unit.flags and not outcome.failure
+            return outcome, seconds / compile_seconds(unit) if is_timed else None
+
+        ratios: dict[str, list[float]] = {}
+        for unit, (outcome, ratio) in zip(units, pool.map(run, units), strict=True):
+            accepted = self.outcomes.get(unit.name)
+            self.show_change(unit.name, accepted.lines() if accepted else [], outcome.lines())
+            self.outcomes[unit.name] = outcome
+            self.store()
+            if ratio is not None:
+                ratios.setdefault(unit.project, []).append(ratio)
+        for project, own in ratios.items():
+            spread = f"from {min(own):.2f} to {max(own):.2f}"
+            print(f"{project}: the median unit takes {statistics.median(own):.2f} of its compile; {spread}")
+
+    def run_faults(self, faults: list[Fault], pool: ThreadPoolExecutor) -> None:
+        def is_reported(fault: Fault) -> bool:
+            with planted(fault) as unit:
+                return bool(self.lint(unit, f"faults/{fault.lot[:8]}")[0].findings)
+
+        for fault, result in zip(faults, pool.map(is_reported, faults), strict=True):
+            words = {True: ["reported"], False: ["not reported"], None: []}
+            self.show_change(fault.name, words[self.reported.get(fault.name)], words[result])
+            self.reported[fault.name] = result
+            self.store()
+
+    def takes_faults(self, unit: Unit) -> bool:
+        outcome = self.outcomes.get(unit.name, Outcome())
+        is_clean = not outcome.failure and outcome.clean == outcome.kernels
+        return bool(unit.flags) and is_clean and 0 < outcome.kernels <= MOST_KERNELS_FOR_FAULTS
 
 
-def emit(script: Path, capability: str, work: Path) -> list[Path]:
-    """Return the PTX files of one project. They are made again only when its script or the pins change."""
-    folder = work / f"{script.stem}-sm{capability}"
-    stamp = folder / hashlib.sha256(script.read_bytes() + REQUIREMENTS.read_bytes()).hexdigest()
-    if not stamp.exists():
-        python = work / "venv/bin/python"
-        if not python.exists():
-            venv.create(work / "venv", with_pip=True)
-        run_logged([python, "-m", "pip", "install", "-r", REQUIREMENTS], work / "pip.log")
-        shutil.rmtree(folder, ignore_errors=True)
-        folder.mkdir()
-        run_logged([python, script, folder, capability], folder / "emit.log")
-        if not any(folder.glob("*.ptx")):
-            sys.exit(f"{script.name} wrote no PTX; see {folder / 'emit.log'}")
-        stamp.touch()
-    return sorted(folder.glob("*.ptx"))
-
-
-def describe(run: dict[str, Any]) -> Iterator[str]:
-    for kernel in run["properties"]["kernels"]:
-        if kernel["sitesTotal"] > 0 or kernel["verdict"] != "clean":
-            sites = f"{kernel['sitesReached']} of {kernel['sitesTotal']} sites"
-            yield f"{kernel['verdict']}: {kernel['name'][:LONGEST_NAME]}, {sites} {kernel['reason']}".rstrip()
-    for result in run["results"]:
-        if result["ruleId"].startswith("perf-"):
-            continue
-        place = result["locations"][0]["physicalLocation"]
-        file = Path(place["artifactLocation"]["uri"]).name
-        yield f"{result['level']}: {result['ruleId']} at {file}:{place['region']['startLine']}"
-
-
-def lint(tool: Path, ptx: Path) -> list[str]:
-    done = subprocess.run([tool, "--format=sarif", ptx], capture_output=True, text=True)
-    if done.returncode not in (0, 1, 3):
-        return [f"failed: {done.stderr.strip()}"]
-    return list(describe(json.loads(done.stdout)["runs"][0]))
-
-
-def stored_results() -> dict[str, list[str]]:
-    stored = json.loads(RESULTS.read_text())
-    if stored["version"] != RESULTS_VERSION:
-        sys.exit(f"{RESULTS} has version {stored['version']}; this script reads version {RESULTS_VERSION}")
-    return dict(stored["projects"])
-
-
-def main() -> int:
+def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("projects", nargs="?", default="*", help="a glob, such as 'triton*' or '*-sm90'")
+    parser.add_argument("units", nargs="?", default="*", help="a glob, such as 'vllm/*' or '*/triton*'")
+    parser.add_argument("--part", type=Part, choices=list(Part), default=Part.TUNING)
+    parser.add_argument("--all", action="store_true", help="every unit of the part, and not just its sample")
+    parser.add_argument("--faults", type=int, default=0, metavar="N", help="plant N faults in clean units instead")
+    parser.add_argument("--times", action="store_true", help="compare each unit's time with that of nvcc -c")
+    parser.add_argument("--stored", action="store_true", help="lint nothing, and count the accepted results")
+    parser.add_argument("--update", action="store_true", help="accept the new results")
     parser.add_argument("--tool", type=Path, default=BUILD / "bin/warplint")
-    parser.add_argument("--work", type=Path, default=BUILD / "projects", help="where packages and PTX are kept")
-    parser.add_argument("--update", action="store_true", help="store the new results")
+    parser.add_argument("--work", type=Path, default=BUILD / "projects", help="where packages and logs are kept")
+    parser.add_argument("--jobs", type=int, default=os.cpu_count())
     options = parser.parse_args()
-
-    known = {f"{path.stem}-sm{arch}": (path, arch) for path in sorted(HERE.glob("emit/*.py")) for arch in CAPABILITIES}
-    chosen = fnmatch.filter(known, options.projects)
-    if not chosen:
-        parser.error(f"no project matches '{options.projects}'; there are {', '.join(known)}")
     for program in (options.tool, "nvcc"):
         if shutil.which(program) is None:
             parser.error(f"cannot run '{program}'")
-    options.work.mkdir(parents=True, exist_ok=True)
+    return options
 
-    results = stored_results()
-    changed = 0
-    for name in chosen:
-        files = emit(*known[name], options.work.resolve())
-        lines = [f"{ptx.stem[:LONGEST_NAME]}: {line}" for ptx in files for line in lint(options.tool, ptx)]
-        kinds = Counter(line.split(": ")[1] for line in lines)
-        print(f"{name}: {', '.join(f'{count} {kind}' for kind, count in sorted(kinds.items()))}", flush=True)
-        changes = [line for line in difflib.ndiff(results.get(name, []), lines) if line[0] in "+-"]
-        for line in changes:
-            print(f"  {line}")
-        changed += bool(changes)
-        results[name] = lines
-        if options.update:
-            RESULTS.write_text(json.dumps({"version": RESULTS_VERSION, "projects": results}, indent=2) + "\n")
-    print(f"{changed} of {len(chosen)} changed")
-    return 1 if changed and not options.update else 0
+
+def chosen_units(options: argparse.Namespace) -> list[Unit]:
+    packages = Packages(options.work)
+    units = [
+        unit
+        for name, project in PROJECTS.items()
+        if fnmatch(name, options.units.split("/")[0])
+        for unit in drawn(project, options.part, packages)[: None if options.all else project.samples[options.part]]
+        if fnmatch(unit.name, options.units)
+    ]
+    return units or sys.exit(f"no unit matches '{options.units}'; names start with {'/, '.join(PROJECTS)}/")
+
+
+def main() -> int:
+    options = parse_options()
+    benchmark = Benchmark(options)
+    units = chosen_units(options)
+    faults = draw_faults(list(filter(benchmark.takes_faults, units)), options.faults)
+    with ThreadPoolExecutor(options.jobs) as pool:
+        if options.faults and not options.stored:
+            benchmark.run_faults(faults, pool)
+        elif not options.stored:
+            benchmark.run_units(units, pool)
+    if options.faults:
+        print_faults({fault.name: benchmark.reported[fault.name] for fault in faults if fault.name in benchmark.reported})
+    else:
+        print_outcomes({unit.name: benchmark.outcomes[unit.name] for unit in units if unit.name in benchmark.outcomes})
+    print(f"\n{benchmark.changes} changed")
+    return 1 if benchmark.changes and not options.update else 0
 
 
 if __name__ == "__main__":

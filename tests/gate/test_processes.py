@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import resource
 import signal
 import subprocess
@@ -102,6 +103,16 @@ def test_the_cap_on_time_counts_all_workers_of_a_unit(project):
 
     project.write("slow.ptx", slow_kernels(int(3 * 10 / seconds(10))))
     assert "ran out of time" in project.warplint("-j16", "--max-time=1", "slow.ptx", status=2).stderr
+
+
+@pytest.mark.parametrize("jobs", ["-j1", "-j4"])
+def test_the_cap_on_time_keeps_the_kernels_that_finished(project, jobs):
+    slow = slow_kernels(2000)
+    project.write("slow.ptx", ptx(k=MISCOUNT) + slow[slow.index(".visible") :])
+    for _ in ("cold", "and not from the cache"):
+        outcome = project.warplint(jobs, "--max-time=2", "--verbose", "slow.ptx", status=2)
+        assert "[barrier-count]" in outcome.stdout and "0 from the cache" in outcome.stderr
+        assert re.search(r"ran out of time after [1-9]\d* of 2001 kernels; --max-time is 2 seconds", outcome.stderr)
 
 
 def test_shards_merge_to_the_whole(project, files):

@@ -60,7 +60,7 @@ FileResult cached_result(const Store& store, const Task& task, const std::functi
   if (std::optional<FileResult> stored = load(entry)) return std::move(*stored);
   const fs::file_time_type start = fs::file_time_type::clock::now();
   FileResult result = compute();
-  save(entry, result, start);
+  if (result.report.failures.empty()) save(entry, result, start);
   return result;
 }
 

@@ -9,6 +9,8 @@
 
 #include <llvm/Support/ErrorHandling.h>
 #include <llvm/Support/Threading.h>
+#include <malloc.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -24,6 +26,10 @@ namespace {
 /// Beside a unit of CUTLASS, for which nvcc takes 3 GiB.
 constexpr uint64_t kBytesForEachJob = uint64_t{4} << 30;
 
+constexpr size_t kFirstHeapBytes = size_t{3} << 29;
+/// The most that glibc allows.
+constexpr int kLargestHeapBlock = 32 << 20;
+
 size_t job_count(const Resources& resources) {
   if (resources.jobs != 0) return resources.jobs;
   const uint64_t memory = uint64_t(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
@@ -37,12 +43,27 @@ void lower_limit(int resource, rlim_t most) {
   setrlimit(resource, &limit);
 }
 
+/// A tenth of a large unit's time goes to page faults, unless the heap keeps what is freed and has huge pages.
+void prepare_heap(size_t bytes) {
+  mallopt(M_MMAP_THRESHOLD, kLargestHeapBlock);
+  mallopt(M_TRIM_THRESHOLD, -1);
+  mallopt(M_TOP_PAD, static_cast<int>(bytes));
+  char* const start = static_cast<char*>(sbrk(0));
+  // The heap grows only for a block that it has no room for.
+  void* volatile const block = std::malloc(kLargestHeapBlock / 2);
+  std::free(block);
+  mallopt(M_TOP_PAD, kLargestHeapBlock / 2);
+  madvise(start, static_cast<char*>(sbrk(0)) - start, MADV_HUGEPAGE);
+}
+
 void become_unit(const Channel& log, const Resources& resources) {
   std::signal(SIGPIPE, SIG_DFL);
   dup2(log.descriptor(), STDERR_FILENO);
   dup2(log.descriptor(), STDOUT_FILENO);
   // The address sanitizer reserves terabytes.
   if (!LLVM_ADDRESS_SANITIZER_BUILD) lower_limit(RLIMIT_DATA, rlim_t{resources.most_mebibytes} << 20);
+  const size_t most_bytes = resources.most_mebibytes != 0 ? size_t{resources.most_mebibytes} << 20 : SIZE_MAX;
+  prepare_heap(std::min(most_bytes / 8, kFirstHeapBytes));
   lower_limit(RLIMIT_CPU, resources.most_seconds);
   std::set_new_handler([] { _exit(kOutOfMemory); });
   llvm::install_bad_alloc_error_handler([](void*, const char*, bool) { _exit(kOutOfMemory); });

@@ -51,6 +51,10 @@ bool Channel::write(const std::string& text) const {
   return ftruncate(descriptor_, is_whole ? std::ssize(text) : 0) == 0 && is_whole;
 }
 
+bool Channel::append(const std::string& text) const {
+  return fcntl(descriptor_, F_SETFL, O_APPEND) == 0 && ::write(descriptor_, text.data(), text.size()) == std::ssize(text);
+}
+
 std::string Channel::read() const {
   std::string text(lseek(descriptor_, 0, SEEK_END), '\0');
   text.resize(std::max<ssize_t>(pread(descriptor_, text.data(), text.size(), 0), 0));

@@ -20,6 +20,8 @@ class Channel {
   int descriptor() const { return descriptor_; }
   /// Replaces the text. Returns whether that worked, and leaves nothing if not.
   bool write(const std::string& text) const;
+  /// Several processes may do this at once. Returns whether all of the text was written.
+  bool append(const std::string& text) const;
   std::string read() const;
 
  private:

@@ -16,16 +16,20 @@ class Workers {
 
   void add_spare_job() { ++*spare_jobs_; }
 
-  /// Runs `work` for each index, here and in forked workers, and then `finish` on the outputs in order. It ends as it
-  /// would without workers: with the first InputError, with the crash of one, or past the cap on their time together.
-  void run(size_t count, const std::function<std::string(size_t)>& work,
-           const std::function<void(const std::string&)>& finish);
+  using Work = std::function<std::string(size_t)>;
+
+  /// Runs `work` for each index, and then `finish` on the outputs in order. It ends as it would without workers: with
+  /// the first InputError, or with the crash of one. Past the cap on their time together, `finish` gets what was done.
+  void run(size_t count, const Work& work, const std::function<void(const std::string&)>& finish);
 
  private:
+  class Queue;
+
   bool take_spare_job();
 
   std::shared_ptr<std::atomic<int64_t>> spare_jobs_;
   std::clock_t time_of_workers_ = 0;
+  bool has_run_out_ = false;
 };
 
 }  // namespace warplint::driver

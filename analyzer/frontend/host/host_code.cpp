@@ -195,7 +195,8 @@ class Assembler {
     made.size = variable.getValueType()->isSized() ? layout.getTypeAllocSize(variable.getValueType()) : 0;
     made.is_defined = variable.hasInitializer();
     if (made.is_defined) add_contents(*variable.getInitializer(), 0, layout, ids_, made.contents);
-    if (!variable.isConstant() || !made.is_defined) declarations_.describe(variable, made);
+    // The host's stand-in for a constant of the device has no value.
+    if (!variable.isConstant() || !made.is_defined || llvm::isa<llvm::UndefValue>(variable.getInitializer())) declarations_.describe(variable, made);
   }
 
   Declarations& declarations_;

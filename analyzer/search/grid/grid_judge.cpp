@@ -327,6 +327,17 @@ GridTrial GridJudge::glance(const Scenario& scenario) {
   return trial;
 }
 
+GridTrial GridJudge::run_in_line(const Scenario& scenario) {
+  GridTrial trial{scenario};
+  GridPlan plan = plan_for(scenario);
+  set_resident(plan, [](GridLaunch& launch) {
+    launch.clusters = {kClustersOfPrefix, 1, 1};
+    launch.resident = first_clusters(launch.clusters, kClustersOfPrefix);
+  });
+  judge_protocol(plan, judge(plan, trial), trial);
+  return trial;
+}
+
 const GridTrial& GridJudge::run(const Scenario& scenario) {
   const auto [entry, is_new] = trials_.try_emplace(scenario, GridTrial{scenario});
   if (!is_new) return entry->second;

@@ -64,6 +64,8 @@ class GridJudge {
   const Chain& chain() const { return chain_; }
 
   const GridTrial& run(const Scenario& scenario);
+  /// As `run`, with a grid that has one axis. The result is not among `trials`.
+  GridTrial run_in_line(const Scenario& scenario);
   /// For a launch of the host that gets no run.
   void leave_out(const Scenario& scenario);
   /// Finds out only which inputs matter.

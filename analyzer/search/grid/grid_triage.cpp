@@ -3,7 +3,10 @@
 #include <algorithm>
 
 #include "analyzer/search/grid/grid_inputs.h"
+#include "analyzer/search/grid/several_blocks.h"
 #include "analyzer/search/input_values.h"
+#include "analyzer/simulate/host_launches.h"
+#include "analyzer/simulate/input_symbols.h"
 
 namespace warplint::search {
 namespace {
@@ -37,12 +40,12 @@ class Triage {
     const bool is_lost_update = repeats_index(*witness_) && sighting_->is_size_known;
     if (is_race && !is_lost_update) result.assumption = assumption_that_ends_it();
     const bool passes_elsewhere = any_trial([&](const GridTrial& trial) { return refutes(trial); });
-    const bool rests_on_grid = sighting_->is_between_blocks && !sighting_->is_size_known && kind != Kind::kWeakFlag;
+    const bool rests_on_grid = sighting_->is_between_blocks && kind != Kind::kWeakFlag && (!sighting_->is_size_known || is_grid_from_caller());
     if (is_race && result.assumption.empty() && rests_on_grid && passes_elsewhere)
       result.assumption = "the grid suits the arguments, so that blocks keep apart";
 
     std::string doubt;
-    if (rests_on_grid && (is_race ? !sighting_->has_flag || has_searched(sighting_->flag_inputs) : passes_elsewhere)) {
+    if (rests_on_grid && (is_race ? !sighting_->has_flag || has_searched(sighting_->flag_inputs) : passes_elsewhere || passes_in_line())) {
       doubt = "with a grid that neither a launcher nor --grid gives";
     } else if (block_is_guessed && kind != Kind::kWeakFlag && is_race) {
       doubt = "with a block that neither a launcher nor --block gives";
@@ -73,6 +76,31 @@ class Triage {
   }
   bool has_searched(const simulate::Origin& origin) const { return !searched_inputs(inputs_, origin).empty(); }
   bool is_table(InputId input) const { return inputs_[input].kind == Input::Kind::kTable; }
+
+  /// A launcher that takes its grid as a `dim3` leaves it to a caller, which knows how it must suit the arguments.
+  bool is_grid_from_caller() const {
+    const Scenario& scenario = witness_->scenario;
+    if (!scenario.host) return false;
+    symbolic::Terms& terms = inputs_.symbols().terms();
+    std::set<symbolic::SymbolId> passed;
+    for (const launch::Contents& parameter : inputs_.host().launch(*scenario.host).parameters) {
+      for (const launch::Cell& cell : parameter.cells()) {
+        const std::vector<symbolic::SymbolId>& symbols = terms.symbols_in(cell.word.term);
+        passed.insert(symbols.begin(), symbols.end());
+      }
+    }
+    return std::ranges::any_of(searched_inputs(inputs_, grid_inputs(inputs_, scenario)), [&](InputId id) {
+      const Input& input = inputs_[id];
+      return input.is_of_launcher && input.kind == Input::Kind::kField && !passed.contains(input.position);
+    });
+  }
+
+  /// Code may number its blocks along all axes, and yet count only those of the first.
+  bool passes_in_line() {
+    if (sighting_->is_size_known || volume(sighting_->clusters) == sighting_->clusters[0]) return false;
+    const GridTrial trial = judge_.run_in_line(witness_->scenario);
+    return trial.completed && !shows(trial);
+  }
 
   bool changes_field() const {
     return std::ranges::any_of(searched_inputs(inputs_, witness_->branch_inputs),

@@ -19,6 +19,11 @@ bool reads_row(const Instruction& read, Special special) {
 
 bool reads_thread_row(const Instruction& read) { return reads_row(read, Special::kThreadIndex); }
 
+bool reads_thread_layer(const Instruction& read) {
+  const kernel::SpecialRead* source = read.reads(Special::kThreadIndex);
+  return source != nullptr && source->axis == 2;
+}
+
 bool reads_block_row(const Instruction& read) {
   return reads_row(read, Special::kIndexInCluster) || reads_row(read, Special::kBlockIndex);
 }
@@ -68,16 +73,22 @@ std::vector<Dim3> block_guesses(const kernel::Kernel& kernel) {
     // A block barrier speaks of several warps, and one warp alone has no races to show.
     if (any_instruction(kernel, meets_block)) std::rotate(guesses.begin(), guesses.begin() + 1, guesses.end());
   }
-  if (!any_instruction(kernel, reads_thread_row)) return guesses;
-  std::vector<Dim3> with_rows;
+  const bool has_rows = any_instruction(kernel, reads_thread_row);
+  const bool has_layers = any_instruction(kernel, reads_thread_layer);
+  std::vector<Dim3> shapes;
   for (const Dim3& flat : guesses) {
-    with_rows.push_back(flat);
+    shapes.push_back(flat);
     for (const uint32_t width : {32, 16}) {
-      if (flat[1] == 1 && flat[0] > width && flat[0] % width == 0)
-        with_rows.push_back({width, flat[0] / width, flat[2]});
+      if (has_rows && flat[1] == 1 && flat[0] > width && flat[0] % width == 0)
+        shapes.push_back({width, flat[0] / width, flat[2]});
+    }
+    // A layer is a role, and has whole warps.
+    for (const uint32_t layers : {2, 3, 4}) {
+      if (has_layers && kernel.largest_block && flat[2] == 1 && flat[0] % (layers * kWarpSize) == 0)
+        shapes.push_back({flat[0] / layers, flat[1], layers});
     }
   }
-  return with_rows;
+  return shapes;
 }
 
 }  // namespace warplint::search

@@ -27,13 +27,13 @@ class Doubts {
       if (always([&](const Trial& trial) { return has_offsets_out_of_order(inputs_, trial, input); }))
         return cat("when the entries of ", inputs_[input].name, " are out of order");
     }
+    if (std::string doubt = block_from_another_file(); !doubt.empty()) return doubt;
     const bool host_allows_it =
         evidence_.witness->scenario.host &&
         std::ranges::all_of(evidence_.matter, [&](InputId input) { return inputs_[input].is_free; });
     if (host_allows_it && inputs_.host().have_free_arguments() && evidence_.key.doubt.first != Doubt::kRepeatedIndex)
       return "";
     if (std::string doubt = doubt_of_check(); !doubt.empty()) return doubt;
-    if (std::string doubt = block_from_another_file(); !doubt.empty()) return doubt;
     if (!evidence_.is_refuted()) return "";
     if (always([](const Trial& trial) { return trial.has_unequal_work; }) && !evidence_.is_declared_in_full())
       return "when the CTAs of a cluster get unequal work";
@@ -89,21 +89,37 @@ class Doubts {
     });
   }
 
-  /// Where a function of another file gives the size of the block, that is a guess, and should be one that works.
+  bool is_from_another_file(const Input& input) const {
+    return input.is_of_launcher && !input.is_declared &&
+           inputs_.symbols().terms().symbols()[input.position].source == symbolic::Symbol::Source::kInvented;
+  }
+
+  /// Where another file gives the size of the block, or says which entry of a table fits the device, that is a guess,
+  /// and should be one that works.
   std::string block_from_another_file() const {
     const Trial& witness = *evidence_.witness;
+    std::map<Dim3, Scenario> others;
+    for (const auto& [scenario, trial] : judge_.trials()) others.try_emplace(scenario.block, scenario);
+    std::vector<std::map<InputId, uint64_t>> changes;
     const simulate::Origin shapes = inputs_.admission().shape_origin(witness.scenario);
-    for (InputId id = 0; id < inputs_.size(); ++id) {
-      const Input input = inputs_[id];
-      if (!shapes.has(id) || !input.is_of_launcher || input.is_declared ||
-          inputs_.symbols().terms().symbols()[input.position].source != symbolic::Symbol::Source::kInvented)
-        continue;
-      for (const uint64_t size : {32, 128, 256}) {
-        const Trial& trial = judge_.run(inputs_.with(witness.scenario, id, size));
-        if (volume(trial.scenario.block) % kWarpSize == 0 && trial.is_sound() && !evidence_.shows(trial) &&
-            trial.reaches(evidence_.key.site))
-          return cat("for some values of ", input.name);
+    for (const auto& [block, other] : others) {
+      std::map<InputId, uint64_t>& change = changes.emplace_back();
+      for (InputId id = 0; id < inputs_.size(); ++id) {
+        if (is_from_another_file(inputs_[id]) && inputs_.value(id, other) != inputs_.value(id, witness.scenario))
+          change[id] = inputs_.value(id, other);
       }
+    }
+    for (InputId id = 0; id < inputs_.size(); ++id) {
+      if (!shapes.has(id) || !is_from_another_file(inputs_[id])) continue;
+      for (const uint64_t size : {32, 128, 256}) changes.push_back({{id, size}});
+    }
+    for (const std::map<InputId, uint64_t>& change : changes) {
+      Scenario scenario = witness.scenario;
+      for (const auto& [id, value] : change) scenario = inputs_.with(scenario, id, value);
+      if (scenario.block == witness.scenario.block || volume(scenario.block) % kWarpSize != 0) continue;
+      const Trial& trial = judge_.run(scenario);
+      if (trial.is_sound() && !evidence_.shows(trial) && trial.reaches(evidence_.key.site))
+        return cat("for some values of ", inputs_[change.begin()->first].name);
     }
     return "";
   }
