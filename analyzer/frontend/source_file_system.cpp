@@ -6,6 +6,7 @@
 #include "analyzer/frontend/files.h"
 #include "analyzer/frontend/host/core_models.h"
 #include "analyzer/frontend/host/cuda_models.h"
+#include "analyzer/frontend/host/ggml_models.h"
 #include "analyzer/frontend/host/stand_ins.h"
 #include "analyzer/frontend/host/torch_models.h"
 #include "analyzer/frontend/instantiations.h"
@@ -152,7 +153,7 @@ llvm::IntrusiveRefCntPtr<vfs::FileSystem> make_source_file_system(const Job& job
     shims->addFile(llvm::Twine(kShimFolder) + "/" + header.name, 0, llvm::MemoryBuffer::getMemBufferCopy(header.text));
   };
   for (const ShimHeader& header : {kPrelude, kAtomicsPrelude, kCutlassPlatformShim, kCurandShim}) add(header);
-  for (const ShimHeader& header : {host::kCoreModels, host::kCudaModels, host::kTorchModels, host::kStandIns})
+  for (const ShimHeader& header : {host::kCoreModels, host::kCudaModels, host::kTorchModels, host::kGgmlModels, host::kStandIns})
     add(header);
   if (adaptations.side == Side::kHost) add(host::kStringShim);
   if (adaptations.keeps_asserts) add(kAssertShim);

@@ -50,9 +50,13 @@ std::vector<std::pair<const Case*, Finding>> merge_by_cause(Judge& judge, const 
   const auto derailer = std::ranges::find_if(cases, [](const Case& found) {
     return found.level == Level::kError && found.sighting().candidate.derails_run();
   });
+  const auto limit = std::ranges::find_if(cases, [](const Case& found) {
+    return found.level != Level::kNote && found.is_avoidable && found.sighting().candidate.derails_run();
+  });
   const auto is_held_back = [&](const Case& found) {
     // Behind an error that derails every run, other hangs and races cannot be told from its echoes.
-    return found.sighting().candidate.impact != Impact::kLocal && derailer != cases.end() && &found != &*derailer;
+    const auto cause = derailer == cases.end() && found.is_avoidable ? limit : derailer;
+    return found.sighting().candidate.impact != Impact::kLocal && cause != cases.end() && &found != &*cause;
   };
   for (const Case& found : cases) {
     const Impact impact = std::min(found.sighting().candidate.impact, Impact::kDisrupts);

@@ -171,6 +171,22 @@ std::vector<Scenario> Explorer::with_more_room(const Scenario& base, InputId tab
   return scenarios;
 }
 
+/// Where the least of several sizes bounds a loop, none of them gets a run deeper alone.
+void Explorer::climb_together() {
+  const simulate::InputCatalog& inputs = judge_.inputs();
+  std::vector<InputId> capped;
+  for (const auto& [input, values] : affordable_) {
+    if (is_size(inputs[input]) && influence_.loops.has(input) && values.contains(kLongSequence)) capped.push_back(input);
+  }
+  const Scenario& base = deepest_->scenario;
+  for (const uint64_t size : {kManyGroups * 4, kLongSequence}) {
+    Scenario scenario = base;
+    for (const InputId input : capped)
+      scenario = inputs.with(scenario, input, std::max(size, inputs.value(input, scenario)));
+    if (capped.size() < 2 || !may_go_on() || &attempt(scenario) != deepest_) return;
+  }
+}
+
 void Explorer::deepen() {
   find_first_run();
   const Trial* climbed_from = nullptr;
@@ -183,6 +199,7 @@ void Explorer::deepen() {
     if (!deepest_->counts()) flip_branches(*deepest_);
     if (deepest_ == climbed_from) turner_.turn_decisions(*deepest_, true);
     if (deepest_ == climbed_from) repair();
+    if (deepest_ == climbed_from && deepest_->is_sound()) climb_together();
   }
   was_cut_short_ |= !may_go_on() && deepest_ != climbed_from;
 }

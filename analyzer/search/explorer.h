@@ -43,6 +43,7 @@ class Explorer {
   bool climb(const Scenario& base, InputId input, std::span<const uint64_t>& values);
   void climb(InputId input);
   std::vector<Scenario> with_more_room(const Scenario& base, InputId table) const;
+  void climb_together();
   void repair();
   void flip_branches(const Trial& base);
   void try_edges();

@@ -10,7 +10,6 @@ namespace {
 
 constexpr size_t kMostInputs = 3;
 constexpr int64_t kLargestModulus = 4096;
-constexpr uint64_t kMostSteps = 10'000'000;
 
 Predicate both(const Predicate& a, const Predicate& b) {
   return {cat(a.text, " && ", b.text), [=](int64_t value) { return a.holds(value) && b.holds(value); }};
@@ -44,11 +43,11 @@ std::vector<Predicate> candidates(const std::string& name, const std::vector<int
 
 class ConditionFinder {
  public:
-  explicit ConditionFinder(const Evidence& evidence)
+  ConditionFinder(const Evidence& evidence, uint64_t steps)
       : evidence_(evidence),
         judge_(*evidence.exploration.judge),
         inputs_(judge_.inputs()),
-        end_(judge_.steps_spent() + kMostSteps) {}
+        end_(judge_.steps_spent() + steps) {}
 
   std::string run() {
     std::vector<std::pair<InputId, Predicate>> parts;
@@ -154,6 +153,6 @@ std::optional<Predicate> simplest_predicate(const std::string& name, const std::
   return std::nullopt;
 }
 
-std::string find_passing_condition(const Evidence& evidence) { return ConditionFinder(evidence).run(); }
+std::string find_passing_condition(const Evidence& evidence, uint64_t steps) { return ConditionFinder(evidence, steps).run(); }
 
 }  // namespace warplint::search

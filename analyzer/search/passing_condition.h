@@ -15,6 +15,6 @@ std::optional<Predicate> simplest_predicate(const std::string& name, const std::
 
 /// A condition in C's syntax that no failing run meets, and that those near the witness meet which pass. Empty if
 /// there is no simple one.
-std::string find_passing_condition(const Evidence& evidence);
+std::string find_passing_condition(const Evidence& evidence, uint64_t steps);
 
 }  // namespace warplint::search

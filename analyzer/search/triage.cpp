@@ -13,6 +13,7 @@ namespace {
 
 constexpr size_t kMostInputsShown = 8;
 constexpr uint64_t kStepsForNote = 1'000'000;
+constexpr uint64_t kStepsForCondition = 10'000'000;
 
 class Triage {
  public:
@@ -27,9 +28,10 @@ class Triage {
     choose_witness();
     shrink();
     vary();
-    find_overflow();
+    find_unstated_limit();
     try_wide_grid();
     Case result{evidence_.key, evidence_.witness};
+    result.is_avoidable = evidence_.is_avoidable;
     result.inputs = input_conditions(evidence_);
     result.is_assumed_harmless = evidence_.key.doubt.first == Doubt::kDroppedTile && evidence_.is_refuted();
     const bool rests_on_made_up = depends_on_made_up_value();
@@ -46,11 +48,13 @@ class Triage {
       result.level = fails_on_declared_launch() ? Level::kError : Level::kWarning;
       result.conditions = cat("for some inputs; for example ", example(), counterexample());
     }
-    if (!rests_on_made_up && !result.is_assumed_harmless && evidence_.is_refuted())
-      result.passing_condition = find_passing_condition(evidence_);
     const bool is_guessed = exploration_.block_is_guessed || rests_on_made_up || may_be_ordered_through_global_memory();
     const Level ceiling = is_guessed ? Level::kWarning : Level::kError;
     result.level = std::min({result.level, ceiling, result.sighting().candidate.highest_level});
+    if (!rests_on_made_up && !result.is_assumed_harmless && evidence_.is_refuted()) {
+      result.passing_condition =
+          find_passing_condition(evidence_, result.level == Level::kNote ? kStepsForNote : kStepsForCondition);
+    }
     return result;
   }
 
@@ -161,13 +165,16 @@ class Triage {
     return bounds;
   }
 
-  /// A ring that wraps fails late too. But an index that never wraps is meant for inputs up to some size.
-  void find_overflow() {
+  /// A ring that wraps fails late too, whatever the launch. But an index that never wraps is meant for inputs up to
+  /// some size, and a kernel with a loop over tiles may be meant for one.
+  void find_unstated_limit() {
     if (evidence_.is_refuted()) return;
     const Sighting& sighting = evidence_.witness->sightings.at(evidence_.key);
-    const simulate::Origin bounds = sighting.occurrence > 1 ? bounds_of_walk(sighting.instruction) : simulate::Origin();
+    const simulate::Origin walks = sighting.occurrence > 1 ? bounds_of_walk(sighting.instruction) : simulate::Origin();
     for (const auto& [input, sound_value] : evidence_.sound_values) {
-      if (!bounds.has(input)) continue;
+      const bool counts_tiles = !inputs_[input].is_free && !inputs_[input].range && influence_.loops.has(input) &&
+                                !influence_.nested_loops.has(input) && influence_.nested_loops.inputs() != 0;
+      if (!walks.has(input) && !counts_tiles && !evidence_.witness->misses_its_data) continue;
       evidence_.is_avoidable = true;
       evidence_.deciders.emplace(input, sound_value);
     }

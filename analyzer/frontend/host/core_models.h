@@ -184,6 +184,7 @@ WARPLINT_MODEL("std::__detail::_List_node_base::_M_unhook", void, unlink_node, L
 
 #include <warplint_cuda_models.h>
 #include <warplint_torch_models.h>
+#include <warplint_ggml_models.h>
 #include <warplint_stand_ins.h>
 
 #undef WARPLINT_PRIMITIVE

@@ -1,3 +1,4 @@
+#include "analyzer/search/guessed/launch_guesses.h"
 #include "analyzer/search/guessed/preconditions.h"
 
 #include <algorithm>
@@ -6,6 +7,8 @@
 
 namespace warplint::search {
 namespace {
+
+constexpr std::string_view kRepeatedIndex = "when the data gives two threads the same index";
 
 bool is_searched_field(const Input& input) {
   return input.kind == Input::Kind::kField && !input.is_declared && !input.range;
@@ -28,6 +31,7 @@ class Doubts {
         return cat("when the entries of ", inputs_[input].name, " are out of order");
     }
     if (std::string doubt = block_from_another_file(); !doubt.empty()) return doubt;
+    if (needs_repeated_entries()) return std::string(kRepeatedIndex);
     const bool host_allows_it =
         evidence_.witness->scenario.host &&
         std::ranges::all_of(evidence_.matter, [&](InputId input) { return inputs_[input].is_free; });
@@ -43,6 +47,7 @@ class Doubts {
       }
     }
     if (std::string disagreement = disagreement_with_offsets(); !disagreement.empty()) return disagreement;
+    if (is_order_of_longer_runs()) return "";
     // Either of two sizes can mend it, or any of several fields, so the host may well set them to agree.
     std::vector<std::string> sizes;
     std::vector<std::string> fields;
@@ -60,7 +65,7 @@ class Doubts {
   std::string doubt_of_check() const {
     switch (evidence_.key.doubt.first) {
       case Doubt::kRepeatedIndex:
-        return "when the data gives two threads the same index";
+        return std::string(kRepeatedIndex);
       case Doubt::kSomeInputs:
         if (!evidence_.is_refuted() || evidence_.is_declared_in_full()) return "";
         return evidence_.deciders.empty() ? "for some inputs"
@@ -70,13 +75,22 @@ class Doubts {
       case Doubt::kMissedByWrites:
       case Doubt::kDroppedTile: {
         const std::vector<InputId> sizes = sizes_in_addresses();
-        return sizes.empty() ? ""
+        return sizes.empty() ? too_small_a_block()
                              : cat("when ", inputs_[sizes.front()].name, " sends writes and reads to different places");
       }
       case Doubt::kNone:
         return "";
     }
     return "";
+  }
+
+  /// A wait that can be overtaken passes if there is too little work to overtake it. That is no disagreement of sizes.
+  bool is_order_of_longer_runs() const {
+    const Trial& witness = *evidence_.witness;
+    return witness.completed() && witness.sightings.at(evidence_.key).candidate.hazard &&
+           std::ranges::all_of(evidence_.deciders, [&](const auto& decider) {
+             return decider.second < inputs_.value(decider.first, witness.scenario);
+           });
   }
 
   /// Whether the launcher passes this field of its struct as an argument of its own, and no other field decides.
@@ -86,6 +100,29 @@ class Doubts {
     const launch::Launch& made = inputs_.host().launch(*evidence_.witness->scenario.host);
     return std::ranges::any_of(made.parameters, [&](const launch::Contents& parameter) {
       return parameter.cells().size() == 1 && inputs_.symbols().origin_of(parameter.cells().front().word.term).has(id);
+    });
+  }
+
+  /// Whether one store races with itself, in threads that each look for one value in a table that has it only once.
+  bool needs_repeated_entries() const {
+    const Trial& witness = *evidence_.witness;
+    const Sighting& sighting = witness.sightings.at(evidence_.key);
+    const auto is_same_site = [&](const Remark& note) {
+      return note.pc != kernel::kNone && witness.program->steps[note.pc].site == evidence_.key.site;
+    };
+    if (sighting.candidate.impact != Impact::kRace ||
+        judge_.subject().kernel().code[sighting.instruction].op != kernel::Op::kStore ||
+        !std::ranges::all_of(sighting.candidate.notes | std::views::take(1), is_same_site))
+      return false;
+    const uint64_t distinct = TableFill{TableFill::Shape::kRising, 1}.encode();
+    return std::ranges::any_of(evidence_.matter, [&](InputId table) {
+      const auto has_no_repeats = [&](const Trial& trial) {
+        return TableFill::decode(inputs_.value(table, trial.scenario)).shape == TableFill::Shape::kRising;
+      };
+      if (inputs_[table].kind != Input::Kind::kTable || !inputs_[table].is_per_thread) return false;
+      const Trial& trial = judge_.run(inputs_.with(witness.scenario, table, distinct));
+      return trial.is_sound() && trial.reaches(evidence_.key.site) &&
+             !evidence_.any_trial([&](const Trial& any) { return evidence_.shows(any) && has_no_repeats(any); });
     });
   }
 
@@ -111,6 +148,9 @@ class Doubts {
     }
     for (InputId id = 0; id < inputs_.size(); ++id) {
       if (!shapes.has(id) || !is_from_another_file(inputs_[id])) continue;
+      // No table of devices has a block of a few threads.
+      if (volume(witness.scenario.block) < kWarpSize && volume(inputs_.with(witness.scenario, id, kWarpSize).block) >= kWarpSize)
+        return cat("for some values of ", inputs_[id].name);
       for (const uint64_t size : {32, 128, 256}) changes.push_back({{id, size}});
     }
     for (const std::map<InputId, uint64_t>& change : changes) {
@@ -120,6 +160,20 @@ class Doubts {
       const Trial& trial = judge_.run(scenario);
       if (trial.is_sound() && !evidence_.shows(trial) && trial.reaches(evidence_.key.site))
         return cat("for some values of ", inputs_[change.begin()->first].name);
+    }
+    return "";
+  }
+
+  /// A guessed block may have too few threads to fill what the kernel reads.
+  std::string too_small_a_block() const {
+    if (!evidence_.exploration.block_is_guessed) return "";
+    Scenario scenario = evidence_.witness->scenario;
+    for (const Dim3& block : block_guesses(judge_.subject().kernel())) {
+      if (volume(block) <= volume(evidence_.witness->scenario.block) || !std::has_single_bit(volume(block))) continue;
+      scenario.block = block;
+      const Trial trial = judge_.run_aside(scenario);
+      if (evidence_.passes(trial, *evidence_.witness) && !trial.misses_its_data)
+        return cat("with a block of less than ", volume(block), " threads");
     }
     return "";
   }

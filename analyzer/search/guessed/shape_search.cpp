@@ -69,6 +69,7 @@ class ShapeSearch {
     size_t sites_in_sound_runs = 0;
     size_t sites_in_any_run = 0;
     bool is_quiet = true;
+    bool has_quiet_run = false;  ///< It reaches as much as the deepest. Others may fail on sizes that no host passes.
     bool has_only_races = true;
     uint32_t laps_before_failure = 0;
     bool works = false;  ///< Sound runs exist, and get as far as any that fails on the first inputs or with equal work.
@@ -99,6 +100,9 @@ class ShapeSearch {
     const Trial& deepest = exploration.explorer->deepest();
     const bool is_lone_warp = volume(deepest.scenario.block) <= kWarpSize && has_block_barrier(kernel_);
     fit.is_quiet &= deepest.completed() && !is_lone_warp;
+    fit.has_quiet_run = !is_lone_warp && std::ranges::any_of(exploration.judge->trials(), [&](const auto& entry) {
+      return entry.second.is_sound() && entry.second.sightings.empty() && entry.second.visits == deepest.visits;
+    });
     fit.sites_in_sound_runs = sound.size();
     fit.sites_in_any_run = any.size();
     fit.works = !sound.empty() && std::ranges::includes(sound, needed);
