@@ -51,9 +51,4 @@ bool is_stored_ahead_of(const RunView& run, const machine::Access& load, EventId
   return stores_value_before(run, load.event, release);
 }
 
-bool lacks_only_load_wait(const RunView& run, const Conflict& conflict) {
-  return conflict.gap == Gap::kCompletion && run.history().ordered(conflict.first->event, conflict.second->event) &&
-         is_stored_ahead_of(run, *conflict.first, conflict.second->event);
-}
-
 }  // namespace warplint::checks

@@ -12,7 +12,4 @@ bool load_finishes_before_refill(const RunView& run, const Conflict& conflict);
 /// Whether `load` is a tcgen05.ld whose value its warp stores before it lets `later` go.
 bool is_stored_ahead_of(const RunView& run, const machine::Access& load, EventId later);
 
-/// Whether a conflict is with such a load, and would be none if the load had been awaited.
-bool lacks_only_load_wait(const RunView& run, const Conflict& conflict);
-
 }  // namespace warplint::checks

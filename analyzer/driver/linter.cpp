@@ -105,8 +105,8 @@ class Linter {
     for (CompiledUnit& compiled : compile_units(task_.file, options_, log_)) analyze(compiled);
     if (kernels_.size() < kernel_count_) {
       result_.report.failures.push_back(cat("the analysis of '", task_.file.path, "' ran out of time after ",
-                                            kernels_.size(), " of ", counted(kernel_count_, "kernel"), "; --max-time is ",
-                                            counted(options_.resources.most_seconds, "second")));
+                                            kernels_.size(), " of ", counted(kernel_count_, "kernel"),
+                                            "; --max-time is ", counted(options_.resources.most_seconds, "second")));
     }
     if (kernel_count_ == 0 && options_.kernels.empty() && result_.report.unused_templates.empty())
       log_ << "warplint: '" << task_.file.path << "' defines no kernel; a template counts once it is instantiated\n";

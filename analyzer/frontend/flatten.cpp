@@ -194,8 +194,9 @@ void copy_changed_parameters(llvm::Function& kernel) {
   llvm::SetVector<llvm::Argument*> changed;
   for (llvm::Instruction& instruction : llvm::instructions(kernel)) {
     auto* store = llvm::dyn_cast<llvm::StoreInst>(&instruction);
-    auto* parameter =
-        store != nullptr ? llvm::dyn_cast<llvm::Argument>(llvm::getUnderlyingObject(store->getPointerOperand())) : nullptr;
+    auto* parameter = store != nullptr
+                          ? llvm::dyn_cast<llvm::Argument>(llvm::getUnderlyingObject(store->getPointerOperand()))
+                          : nullptr;
     if (parameter != nullptr && parameter->hasByValAttr()) changed.insert(parameter);
   }
   llvm::IRBuilder<> builder(&kernel.getEntryBlock().front());

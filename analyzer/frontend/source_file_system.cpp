@@ -153,7 +153,8 @@ llvm::IntrusiveRefCntPtr<vfs::FileSystem> make_source_file_system(const Job& job
     shims->addFile(llvm::Twine(kShimFolder) + "/" + header.name, 0, llvm::MemoryBuffer::getMemBufferCopy(header.text));
   };
   for (const ShimHeader& header : {kPrelude, kAtomicsPrelude, kCutlassPlatformShim, kCurandShim}) add(header);
-  for (const ShimHeader& header : {host::kCoreModels, host::kCudaModels, host::kTorchModels, host::kGgmlModels, host::kStandIns})
+  for (const ShimHeader& header :
+       {host::kCoreModels, host::kCudaModels, host::kTorchModels, host::kGgmlModels, host::kStandIns})
     add(header);
   if (adaptations.side == Side::kHost) add(host::kStringShim);
   if (adaptations.keeps_asserts) add(kAssertShim);

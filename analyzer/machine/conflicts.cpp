@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <array>
-#include <ranges>
 #include <map>
+#include <ranges>
 #include <set>
 #include <tuple>
 #include <utility>
@@ -347,7 +347,7 @@ class RaceFinder {
 
   const History& history_;
   WatchedCells cells_;
-  std::vector<Touches> heads_;             ///< By cell.
+  std::vector<Touches> heads_;              ///< By cell.
   std::vector<const Access*> cleared_for_;  ///< For each access, the latest one that it needs no more comparing with.
   std::map<WarpId, std::vector<EventId>> fences_;
   StoreExtents extents_{history_};

@@ -6,42 +6,16 @@
 namespace warplint {
 namespace {
 
-constexpr std::array kNames = std::to_array<std::string_view>({"instruction",
-                                                               "call",
-                                                               "kernel-size",
-                                                               "empty-body",
-                                                               "not-analyzed",
-                                                               "descriptor",
-                                                               "unexplained-failure",
-                                                               "budget",
-                                                               "always-traps",
-                                                               "hidden-failure",
-                                                               "unreached-protocol",
-                                                               "undecided-site",
-                                                               "block",
-                                                               "cluster",
-                                                               "register-bound",
-                                                               "other-launches",
-                                                               "host-code",
-                                                               "tensor-map",
-                                                               "copy-size",
-                                                               "shared-size",
-                                                               "outside-world",
-                                                               "trace",
-                                                               "no-syntax-tree",
-                                                               "unreached-sites",
-"forced-branch",
-                                                               "long-runs",
-                                                               "made-up-value",
-                                                               "address-range",
-                                                               "placement",
-                                                               "tensor-layout",
-                                                               "equal-values",
-                                                               "dropped-data",
-                                                               "lane-order",
-                                                               "bounded-poll",
-                                                               "unconfirmed-order",
-                                                               "global-memory"});
+constexpr std::array kNames =
+    std::to_array<std::string_view>({"instruction",   "call",           "kernel-size",         "empty-body",
+                                     "not-analyzed",  "descriptor",     "unexplained-failure", "budget",
+                                     "always-traps",  "hidden-failure", "unreached-protocol",  "undecided-site",
+                                     "block",         "cluster",        "register-bound",      "other-launches",
+                                     "host-code",     "tensor-map",     "copy-size",           "shared-size",
+                                     "outside-world", "trace",          "no-syntax-tree",      "unreached-sites",
+                                     "forced-branch", "long-runs",      "made-up-value",       "address-range",
+                                     "placement",     "tensor-layout",  "equal-values",        "dropped-data",
+                                     "lane-order",    "bounded-poll",   "unconfirmed-order",   "global-memory"});
 static_assert(kNames.size() == kApproximationCount);
 
 }  // namespace

@@ -41,9 +41,9 @@ struct Evidence {
   /// It is enough that one occurrence passes which fails elsewhere. Later ones may simply lie beyond all sound runs.
   bool is_refuted() const {
     return is_avoidable || any_trial([&](const Trial& failing) {
-      return shows(failing) && site_of(failing) == site_of(*witness) &&
-             any_trial([&](const Trial& trial) { return passes(trial, failing); });
-    });
+             return shows(failing) && site_of(failing) == site_of(*witness) &&
+                    any_trial([&](const Trial& trial) { return passes(trial, failing); });
+           });
   }
 
   /// Whether the user gave or bounded every input that matters, but for which cluster of a fixed grid is looked at.

@@ -12,7 +12,7 @@ struct Exploration {
   std::unique_ptr<Explorer> explorer;
   bool block_is_guessed = false;
   std::map<kernel::SiteId, kernel::Pc> forced_sites;  ///< Reached only with that branch forced.
-  Ledger assumptions;  ///< About the launch.
+  Ledger assumptions;                                 ///< About the launch.
 };
 
 /// Explores each launch that the host code makes. Without one, it guesses what the user and the source leave open.

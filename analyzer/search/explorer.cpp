@@ -176,7 +176,8 @@ void Explorer::climb_together() {
   const simulate::InputCatalog& inputs = judge_.inputs();
   std::vector<InputId> capped;
   for (const auto& [input, values] : affordable_) {
-    if (is_size(inputs[input]) && influence_.loops.has(input) && values.contains(kLongSequence)) capped.push_back(input);
+    if (is_size(inputs[input]) && influence_.loops.has(input) && values.contains(kLongSequence))
+      capped.push_back(input);
   }
   const Scenario& base = deepest_->scenario;
   for (const uint64_t size : {kManyGroups * 4, kLongSequence}) {

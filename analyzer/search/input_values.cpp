@@ -58,9 +58,13 @@ std::vector<uint64_t> ladder(const Input& input, bool bounds_loop) {
     values.erase(std::ranges::unique(values).begin(), values.end());
   }
   if (input.kind == Input::Kind::kTable) {
-    const std::array fills{TableFill{Shape::kScattered, 1}, TableFill{Shape::kScattered, 3},
-                           TableFill{Shape::kRising, 1}, TableFill{Shape::kRising, 5}, TableFill{Shape::kRising, 128},
-                           TableFill{Shape::kRising, 640},  TableFill{Shape::kScattered, kLargeFloatBits}};
+    const std::array fills{TableFill{Shape::kScattered, 1},
+                           TableFill{Shape::kScattered, 3},
+                           TableFill{Shape::kRising, 1},
+                           TableFill{Shape::kRising, 5},
+                           TableFill{Shape::kRising, 128},
+                           TableFill{Shape::kRising, 640},
+                           TableFill{Shape::kScattered, kLargeFloatBits}};
     for (const TableFill& fill : fills) values.push_back(fill.encode());
   }
   return values;

@@ -153,6 +153,8 @@ std::optional<Predicate> simplest_predicate(const std::string& name, const std::
   return std::nullopt;
 }
 
-std::string find_passing_condition(const Evidence& evidence, uint64_t steps) { return ConditionFinder(evidence, steps).run(); }
+std::string find_passing_condition(const Evidence& evidence, uint64_t steps) {
+  return ConditionFinder(evidence, steps).run();
+}
 
 }  // namespace warplint::search

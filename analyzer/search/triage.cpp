@@ -1,9 +1,9 @@
-#include "analyzer/kernel/counters.h"
 #include "analyzer/search/triage.h"
 
 #include <algorithm>
 #include <ranges>
 
+#include "analyzer/kernel/counters.h"
 #include "analyzer/search/extent.h"
 #include "analyzer/search/guessed/preconditions.h"
 #include "analyzer/search/passing_condition.h"
@@ -101,6 +101,15 @@ class Triage {
     return true;
   }
 
+  /// What offsets out of order show, rising ones may show too.
+  bool put_in_order(InputId table) {
+    return has_offsets_out_of_order(inputs_, *evidence_.witness, table) &&
+           std::ranges::any_of(ladder(inputs_[table], false), [&](uint64_t fill) {
+             return TableFill::decode(fill).shape == TableFill::Shape::kRising &&
+                    adopt(inputs_.with(evidence_.witness->scenario, table, fill));
+           });
+  }
+
   void shrink() {
     Scenario truthful = evidence_.witness->scenario;
     truthful.tries_fail_first = false;
@@ -111,7 +120,8 @@ class Triage {
       if (!is_settled()) adopt(without);
     }
     for (const auto& [input, value] : std::map(evidence_.witness->scenario.values)) {
-      if (adopt(inputs_.with(evidence_.witness->scenario, input, inputs_[input].initial))) continue;
+      if (adopt(inputs_.with(evidence_.witness->scenario, input, inputs_[input].initial)) || put_in_order(input))
+        continue;
       for (const uint64_t smaller : ladder(inputs_[input], influence_.loops.has(input))) {
         if (smaller >= value || is_settled() ||
             (smaller != 0 && adopt(inputs_.with(evidence_.witness->scenario, input, smaller))))
@@ -153,7 +163,7 @@ class Triage {
   simulate::Origin bounds_of_walk(kernel::Pc pc) const {
     const Subject& subject = judge_.subject();
     const kernel::Instruction& step = subject.kernel().code[pc];
-    const kernel::Register address = step.accesses_memory()        ? step.inputs.front()
+    const kernel::Register address = step.accesses_memory()         ? step.inputs.front()
                                      : step.op == kernel::Op::kSync ? step.input(kernel::Role::kBarrier)
                                                                     : kernel::kNone;
     simulate::Origin bounds;
@@ -201,8 +211,9 @@ class Triage {
       if (subject.data().is_poll(pc) && subject.data().is_global(subject.kernel().code[pc]))
         loops.insert(subject.control().loop_of(pc));
     }
-    return std::ranges::any_of(evidence_.witness->branches,
-                               [&](const auto& entry) { return loops.contains(subject.control().loop_left_by(entry.first)); });
+    return std::ranges::any_of(evidence_.witness->branches, [&](const auto& entry) {
+      return loops.contains(subject.control().loop_left_by(entry.first));
+    });
   }
 
   bool depends_on_made_up_value() {
@@ -239,8 +250,11 @@ class Triage {
       const Influence& influence = inputs_[input].is_of_launcher ? own : influence_;
       const bool is_argument = inputs_[input].kind == Input::Kind::kScalar && influence.loops.has(input);
       const bool was_given = inputs_[input].is_declared && !inputs_[input].is_implied;
-      if (evidence_.matter.contains(input) || scenario.values.contains(input) || is_argument || was_given)
-        shown.push_back(input);
+      // Such as a status that host code only checks.
+      const bool is_idle_zero = inputs_[input].is_of_launcher && inputs_.value(input, scenario) == 0 &&
+                                !(own.branches | influence_.shapes | evidence_.witness->memory_inputs).has(input);
+      const bool was_changed = scenario.values.contains(input) && !is_idle_zero;
+      if (evidence_.matter.contains(input) || was_changed || is_argument || was_given) shown.push_back(input);
     }
     std::ranges::stable_sort(shown, {}, [&](InputId input) {
       const int weight = evidence_.deciders.contains(input) ? 2 : scenario.values.contains(input) ? 1 : 0;

@@ -14,7 +14,7 @@ struct Case {
   std::string conditions;         ///< On which inputs it happens.
   std::string passing_condition;  ///< In the syntax of --assume, or empty.
   std::vector<InputCondition> inputs;
-  bool is_avoidable = false;  ///< It takes inputs past a limit that the kernel may have been written for.
+  bool is_avoidable = false;         ///< It takes inputs past a limit that the kernel may have been written for.
   bool is_assumed_harmless = false;  ///< It goes into the ledger, and gives no finding.
 
   const Sighting& sighting() const { return witness->sightings.at(key); }

@@ -9,7 +9,8 @@ using machine::GlobalAccess;
 bool has_partner_in_cluster(const GridView& run, const GlobalAccess& access) {
   return std::ranges::any_of(run.accesses_to(run.history().addresses_of(access).front()), [&](uint32_t index) {
     const GlobalAccess& other = run.access(index);
-    return other.at.cluster == access.at.cluster && other.at != access.at && (access.observes ? other.writes : other.observes);
+    return other.at.cluster == access.at.cluster && other.at != access.at &&
+           (access.observes ? other.writes : other.observes);
   });
 }
 
@@ -21,16 +22,18 @@ void check(const GridView& run, std::vector<GridCandidate>& found) {
     if (answered.empty() || access.scope != kernel::Scope::kCta) continue;
     const kernel::Pc pc = run.history().event(access.at).instruction;
     const bool polls = answered.contains(pc);
-    if (!(polls || (access.releases && !access.observes)) || !seen.insert(pc).second || has_partner_in_cluster(run, access))
+    if (!(polls || (access.releases && !access.observes)) || !seen.insert(pc).second ||
+        has_partner_in_cluster(run, access))
       continue;
-    found.push_back({.kind = GridCandidate::Kind::kHang,
-                     .cluster = access.at.cluster,
-                     .pc = pc,
-                     .message = cat(run.who(access.at).does(polls ? "poll" : "release"), ' ',
-                                    run.object_name(access.at, run.history().addresses_of(access).front()),
-                                    " with scope .cta, but no thread of that block ", polls ? "writes" : "reads", " it"),
-                     .highest_level = Level::kWarning,
-                     .accesses = {index}});
+    found.push_back(
+        {.kind = GridCandidate::Kind::kHang,
+         .cluster = access.at.cluster,
+         .pc = pc,
+         .message = cat(run.who(access.at).does(polls ? "poll" : "release"), ' ',
+                        run.object_name(access.at, run.history().addresses_of(access).front()),
+                        " with scope .cta, but no thread of that block ", polls ? "writes" : "reads", " it"),
+         .highest_level = Level::kWarning,
+         .accesses = {index}});
   }
 }
 

@@ -52,7 +52,8 @@ bool Channel::write(const std::string& text) const {
 }
 
 bool Channel::append(const std::string& text) const {
-  return fcntl(descriptor_, F_SETFL, O_APPEND) == 0 && ::write(descriptor_, text.data(), text.size()) == std::ssize(text);
+  return fcntl(descriptor_, F_SETFL, O_APPEND) == 0 &&
+         ::write(descriptor_, text.data(), text.size()) == std::ssize(text);
 }
 
 std::string Channel::read() const {

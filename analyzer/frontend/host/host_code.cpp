@@ -196,7 +196,8 @@ class Assembler {
     made.is_defined = variable.hasInitializer();
     if (made.is_defined) add_contents(*variable.getInitializer(), 0, layout, ids_, made.contents);
     // The host's stand-in for a constant of the device has no value.
-    if (!variable.isConstant() || !made.is_defined || llvm::isa<llvm::UndefValue>(variable.getInitializer())) declarations_.describe(variable, made);
+    if (!variable.isConstant() || !made.is_defined || llvm::isa<llvm::UndefValue>(variable.getInitializer()))
+      declarations_.describe(variable, made);
   }
 
   Declarations& declarations_;

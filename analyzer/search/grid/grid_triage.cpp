@@ -40,12 +40,14 @@ class Triage {
     const bool is_lost_update = repeats_index(*witness_) && sighting_->is_size_known;
     if (is_race && !is_lost_update) result.assumption = assumption_that_ends_it();
     const bool passes_elsewhere = any_trial([&](const GridTrial& trial) { return refutes(trial); });
-    const bool rests_on_grid = sighting_->is_between_blocks && kind != Kind::kWeakFlag && (!sighting_->is_size_known || is_grid_from_caller());
+    const bool rests_on_grid =
+        sighting_->is_between_blocks && kind != Kind::kWeakFlag && (!sighting_->is_size_known || is_grid_from_caller());
     if (is_race && result.assumption.empty() && rests_on_grid && passes_elsewhere)
       result.assumption = "the grid suits the arguments, so that blocks keep apart";
 
     std::string doubt;
-    if (rests_on_grid && (is_race ? !sighting_->has_flag || has_searched(sighting_->flag_inputs) : passes_elsewhere || passes_in_line())) {
+    if (rests_on_grid && (is_race ? !sighting_->has_flag || has_searched(sighting_->flag_inputs)
+                                  : passes_elsewhere || passes_in_line())) {
       doubt = "with a grid that neither a launcher nor --grid gives";
     } else if (block_is_guessed && kind != Kind::kWeakFlag && is_race) {
       doubt = "with a block that neither a launcher nor --block gives";

@@ -1,8 +1,8 @@
-#include "analyzer/search/guessed/launch_guesses.h"
 #include "analyzer/search/guessed/preconditions.h"
 
 #include <algorithm>
 
+#include "analyzer/search/guessed/launch_guesses.h"
 #include "analyzer/simulate/input_symbols.h"
 
 namespace warplint::search {
@@ -149,7 +149,8 @@ class Doubts {
     for (InputId id = 0; id < inputs_.size(); ++id) {
       if (!shapes.has(id) || !is_from_another_file(inputs_[id])) continue;
       // No table of devices has a block of a few threads.
-      if (volume(witness.scenario.block) < kWarpSize && volume(inputs_.with(witness.scenario, id, kWarpSize).block) >= kWarpSize)
+      if (volume(witness.scenario.block) < kWarpSize &&
+          volume(inputs_.with(witness.scenario, id, kWarpSize).block) >= kWarpSize)
         return cat("for some values of ", inputs_[id].name);
       for (const uint64_t size : {32, 128, 256}) changes.push_back({{id, size}});
     }

@@ -41,8 +41,9 @@ std::vector<bool> varying_registers(const Subject& subject, bool is_within_warp,
         (read != nullptr && (is_place_of_thread() || (!is_within_warp && has_several_blocks && is_place_of_block()))))
       std::ranges::copy(step.results, back_inserter(sources));
   }
-  return subject.data().spread_forward(
-      sources, [&](Pc pc) { return !is_within_warp || (code[pc].sync != SyncOp::kVote && code[pc].sync != SyncOp::kRedux); });
+  return subject.data().spread_forward(sources, [&](Pc pc) {
+    return !is_within_warp || (code[pc].sync != SyncOp::kVote && code[pc].sync != SyncOp::kRedux);
+  });
 }
 
 class Forcer {
@@ -104,10 +105,12 @@ class Forcer {
     const Trial* nearest = nullptr;
     const auto rank = [&](const Trial& trial) { return std::tuple(missed_way(trial, ways), trial.laps, ~trial.steps); };
     for (const auto& [scenario, trial] : judge_.trials()) {
-      if (trial.is_sound() && !scenario.made_up && (nearest == nullptr || rank(trial) > rank(*nearest))) nearest = &trial;
+      if (trial.is_sound() && !scenario.made_up && (nearest == nullptr || rank(trial) > rank(*nearest)))
+        nearest = &trial;
     }
     if (nearest == nullptr) return std::nullopt;
-    for (Trial trial = *nearest; runs_ < kMostRuns && trial.scenario.forced_branches.size() < kMostBranchesOfRun; ++runs_) {
+    for (Trial trial = *nearest; runs_ < kMostRuns && trial.scenario.forced_branches.size() < kMostBranchesOfRun;
+         ++runs_) {
       const std::optional<Edge> way = missed_way(trial, ways);
       Scenario scenario = trial.scenario;
       if (!way || !scenario.forced_branches.emplace(way->pc, way->holds).second) break;
