@@ -114,9 +114,9 @@ class Project:
 
 
 PROJECTS = {
-    "llama.cpp": Project(llama_cpp, {Part.TUNING: 12, Part.UNTUNED: 16}),
-    "flashinfer": Project(flashinfer, {Part.TUNING: 60, Part.UNTUNED: 110}),
-    "vllm": Project(vllm, {Part.TUNING: 12, Part.UNTUNED: 28}),
+    "llama.cpp": Project(llama_cpp, {Part.TUNING: 12, Part.UNTUNED: 6}),
+    "flashinfer": Project(flashinfer, {Part.TUNING: 60, Part.UNTUNED: 100}),
+    "vllm": Project(vllm, {Part.TUNING: 12, Part.UNTUNED: 16}),
     "cub": Project(cub, {Part.TUNING: 8, Part.UNTUNED: 6}),
     "compilers": Project(compilers, {Part.TUNING: 100, Part.UNTUNED: 0}),
 }
