@@ -41,7 +41,8 @@ def print_outcomes(outcomes: dict[str, Outcome]) -> None:
             if label == "unlabelled":
                 print(f"unlabelled: {name}: {finding}")
     print_table(rows, ["units", "does not compile alone", "not analyzed", "kernels", "clean", "incomplete"])
-    print_table(rows, ["findings", "true", "conditional", "unclear", "false", "false error", "unlabelled"])
+    labels = ["true", "letter", "unchecked", "conditional", "unclear", "false", "false error", "unlabelled"]
+    print_table(rows, ["findings", *labels])
 
 
 def print_faults(reported: dict[str, bool]) -> None:

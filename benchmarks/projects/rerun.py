@@ -40,7 +40,10 @@ class Benchmark:
     def store(self) -> None:
         if not self.options.update:
             return
-        units = {name: {key: value for key, value in asdict(one).items() if value} for name, one in self.outcomes.items()}
+        units = {
+            name: {key: value for key, value in asdict(outcome).items() if value}
+            for name, outcome in self.outcomes.items()
+        }
         results = {"version": RESULTS_VERSION, "units": units, "faults": self.reported}
         RESULTS.write_text(json.dumps(results, indent=1, sort_keys=True) + "\n")
 
@@ -130,7 +133,8 @@ def main() -> int:
         elif not options.stored:
             benchmark.run_units(units, pool)
     if options.faults:
-        print_faults({fault.name: benchmark.reported[fault.name] for fault in faults if fault.name in benchmark.reported})
+        names = [fault.name for fault in faults if fault.name in benchmark.reported]
+        print_faults({name: benchmark.reported[name] for name in names})
     else:
         print_outcomes({unit.name: benchmark.outcomes[unit.name] for unit in units if unit.name in benchmark.outcomes})
     print(f"\n{benchmark.changes} changed")
