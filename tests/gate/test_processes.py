@@ -57,12 +57,19 @@ def test_workers_share_the_findings_of_the_source_and_one_run_of_nvcc(project, m
     assert calls.read_text().count("-D__CUDA_ARCH__=") == 1
 
 
-def processes_under(run):
-    """The living ones, with the workers of a unit after it."""
+def processes_under(run, states="RSD"):
+    """Those in one of these states of ps, each after its parent."""
     table = subprocess.run(["ps", "-eo", "pid=,ppid=,stat="], capture_output=True, text=True).stdout
-    parents = {int(row[0]): int(row[1]) for row in map(str.split, table.splitlines()) if row[2][0] != "Z"}
-    units = [process for process, parent in parents.items() if parent == run.pid]
-    return units + [process for process, parent in parents.items() if parent in units]
+    rows = [(int(process), int(parent), state[0]) for process, parent, state in map(str.split, table.splitlines())]
+    family = [(run.pid, "")]
+    for member, _ in family:
+        family += [(process, state) for process, parent, state in rows if parent == member]
+    return [process for process, state in family[1:] if state in states]
+
+
+def working_under(run):
+    """A unit's own process only waits for its workers."""
+    return processes_under(run, "RD")
 
 
 @pytest.mark.parametrize("units", [1, 2, 5])
@@ -71,10 +78,10 @@ def test_units_and_their_kernels_fill_the_jobs_and_end_with_the_run(project, uni
     for name in names:
         project.write(name, slow_kernels(2000))
     with project.start("-j3", *names) as run:
-        wait_until(lambda: len(processes_under(run)) >= 3)
+        wait_until(lambda: len(working_under(run)) >= 3)
         time.sleep(0.2)
+        assert len(working_under(run)) == 3
         processes = processes_under(run)
-        assert len(processes) == 3
     states = ["ps", "-o", "stat=", "-p", ",".join(map(str, processes))]
     wait_until(
         lambda: all(state.startswith(b"Z") for state in subprocess.run(states, capture_output=True).stdout.split())
@@ -85,7 +92,7 @@ def test_a_crash_of_a_worker_ends_its_unit_only(project):
     project.write("k.ptx", ptx(k=MISCOUNT))
     project.write("slow.ptx", slow_kernels(2000))
     with project.start("-j3", "k.ptx", "slow.ptx") as run:
-        wait_until(lambda: len(processes_under(run)) == 3)
+        wait_until(lambda: len(processes_under(run)) == 4 and len(working_under(run)) == 3)
         os.kill(processes_under(run)[-1], signal.SIGSEGV)
         output, errors = run.communicate(timeout=60)
     assert run.returncode == 2 and "slow.ptx' crashed: Segmentation fault" in errors

@@ -73,7 +73,7 @@ class Workers::Queue {
   }
 
   std::clock_t time_spent() const { return shared_->time_spent; }
-  std::map<size_t, Output> outputs() const { return unpacked(journal_.read()); }
+  std::map<size_t, Output> outputs() const { return unpacked(own_entries_ + journal_.read()); }
 
  private:
   struct Shared {
@@ -102,14 +102,20 @@ class Workers::Queue {
       output = {true, error.what()};
     }
     shared_->time_spent += std::clock() - start;
-    if (!journal_.append(packed(index, output))) _exit(kCannotReport);
+    if (getpid() == owner_) {
+      own_entries_ += packed(index, output);
+    } else if (!journal_.append(packed(index, output))) {
+      _exit(kCannotReport);
+    }
   }
 
   Workers& workers_;
   size_t count_;
   const Work& work_;
   std::clock_t time_left_;
-  Channel journal_;
+  pid_t owner_ = getpid();
+  std::string own_entries_;
+  Channel journal_;  ///< The entries of all other processes.
   std::shared_ptr<Shared> shared_ = make_shared_with_children<Shared>();
 };
 
