@@ -38,9 +38,9 @@ def test_only_the_fixes_that_do_no_harm_are_written(project):
 def test_a_barrier_does_not_go_under_a_bounds_check(project, bare_cuda):
     source = race(between="\n  if (threadIdx.x < n) {", after="\n  }\n  __syncthreads();\n  s[threadIdx.x] = 0;")
     project.write("k.cu", source)
-    project.warplint("--fix", "k.cu", *FLAGS, status=1)
+    project.warplint("--fix", "k.cu", *FLAGS)
     assert project.read("k.cu") == source.replace("  if (", "  __syncthreads();\n  if (")
-    project.warplint("k.cu", *FLAGS)
+    assert "1 clean" in project.warplint("k.cu", *FLAGS).stdout
 
 
 def test_a_fix_in_a_header_is_tried_in_each_unit(project, bare_cuda):
