@@ -12,20 +12,17 @@ bool any_instruction(const kernel::Kernel& kernel, bool (*matches)(const Instruc
   return std::ranges::any_of(kernel.code, matches);
 }
 
-bool reads_row(const Instruction& read, Special special) {
+bool reads_axis(const Instruction& read, Special special, unsigned axis) {
   const kernel::SpecialRead* source = read.reads(special);
-  return source != nullptr && source->axis == 1;
+  return source != nullptr && source->axis == axis;
 }
 
-bool reads_thread_row(const Instruction& read) { return reads_row(read, Special::kThreadIndex); }
+bool reads_thread_row(const Instruction& read) { return reads_axis(read, Special::kThreadIndex, 1); }
 
-bool reads_thread_layer(const Instruction& read) {
-  const kernel::SpecialRead* source = read.reads(Special::kThreadIndex);
-  return source != nullptr && source->axis == 2;
-}
+bool reads_thread_layer(const Instruction& read) { return reads_axis(read, Special::kThreadIndex, 2); }
 
 bool reads_block_row(const Instruction& read) {
-  return reads_row(read, Special::kIndexInCluster) || reads_row(read, Special::kBlockIndex);
+  return reads_axis(read, Special::kIndexInCluster, 1) || reads_axis(read, Special::kBlockIndex, 1);
 }
 
 bool works_in_pairs(const Instruction& instruction) { return instruction.has(kernel::Flag::kPair); }

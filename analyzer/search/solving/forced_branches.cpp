@@ -82,10 +82,11 @@ class Forcer {
     std::set<Edge> ways;
     const Pc goal = kernel_.sites[site].instructions.front();
     for (const Pc branch : decisions_.controllers(goal)) {
+      if (!may_force(branch, site)) continue;
       for (const bool is_taken : {false, true}) {
         const Pc next = is_taken ? kernel_.code[branch].targets.front() : branch + 1;
         const std::vector<Pc> behind = kernel::reachable(kernel_, {next}, [&](Pc pc) { return pc != branch; });
-        if (may_force(branch, site) && std::ranges::count(behind, goal) != 0) ways.insert({branch, is_taken});
+        if (std::ranges::count(behind, goal) != 0) ways.insert({branch, is_taken});
       }
     }
     return ways;
