@@ -163,7 +163,8 @@ Candidate& report_conflict(const RunView& run, const Conflict& conflict, Candida
   if (!is_relaxed) candidate.fix = one_statement_fix(run, conflict, release.value_or(second.event));
   candidate.delayed = first.event;
   candidate.doubt = doubt_of(conflict);
-  const bool is_uncertain = conflict.is_guessed || conflict.gap == Gap::kLaneOrder ||
+  candidate.is_between_lanes = conflict.gap == Gap::kLaneOrder;
+  const bool is_uncertain = conflict.is_guessed || candidate.is_between_lanes ||
                             std::max(first.basis, second.basis) == machine::Basis::kMadeUp;
   if (is_uncertain) candidate.at_most(Level::kWarning);
   return candidate;

@@ -12,7 +12,7 @@ std::set<uint32_t> loops_that_advance(const Kernel& kernel, const ControlFlow& c
   };
   const std::vector<bool> sources = data.spread_backward({reg}, [&](Pc pc) {
     const Op op = kernel.code[pc].op;
-    return carries(pc) || op == Op::kMultiply || op == Op::kMultiplyWide || op == Op::kShiftLeft || op == Op::kOr ||
+    return carries(pc) || op == Op::kSubtract || op == Op::kMultiply || op == Op::kMultiplyWide || op == Op::kShiftLeft || op == Op::kOr ||
            op == Op::kToGeneric || op == Op::kFromGeneric;
   });
   std::set<uint32_t> loops;

@@ -65,6 +65,7 @@ struct Path {
   std::vector<Launch> launches;
   std::vector<Ordering> orderings;
   Ledger unchecked;
+  bool is_aborted = false;              ///< It ends at a throw or an abort.
   bool is_lost = false;                 ///< It ends where warplint could not follow the code.
   std::optional<Contents> constructed;  ///< The object of a constructor that has returned.
   std::set<FunctionId> entered;

@@ -82,6 +82,7 @@ class Surveyor {
     Assignment values;
     int repairs = 0;
     int refusals = 0;
+    size_t decisions = 0;  ///< How many the run before it made.
     uint64_t way = 0;  ///< The one that it is meant to go, and how often that has been tried for.
     int tries = 0;
   };
@@ -107,12 +108,29 @@ class Surveyor {
     return !leads_.empty();
   }
 
+  /// A dispatch on a size may have to undo what the checks of that size chose. Returns whether there is a new lead.
+  bool take_detour(const Entry& entry) {
+    while (!detours_.empty() && lacks_launch(entry)) {
+      const auto detour = detours_.extract(detours_.begin());
+      const auto& [truth, start] = detour.mapped();
+      if (gone_.contains(detour.key())) continue;
+      steps_ += kStepsOfQuery;
+      if (const std::optional<Assignment> values = solver_.guess({.goal = world_.terms.negation(truth), .start = start})) {
+        leads_.push_back({*values});
+        return true;
+      }
+    }
+    return false;
+  }
+
+  bool lacks_launch(const Entry& entry) const {
+    return std::ranges::any_of(entry.kernels, [&](uint32_t kernel) { return !launched_by_.contains(kernel); });
+  }
+
   bool is_needed(const Entry& entry) const {
     if (entry.role == Role::kRoot || entry.role == Role::kConstructor) return true;
     const bool is_new = !entered_.contains(entry.function) || entry.role == Role::kStandIn;
-    return is_new && (entry.role == Role::kCallback || std::ranges::any_of(entry.kernels, [&](uint32_t kernel) {
-                        return !launched_by_.contains(kernel);
-                      }));
+    return is_new && (entry.role == Role::kCallback || lacks_launch(entry));
   }
 
   void explore(uint32_t entry) {
@@ -124,7 +142,8 @@ class Surveyor {
     Ledger unchecked;
     std::set<Assignment> tried;
     Progress progress;
-    for (leads_ = {{}}; steps_ < end && (!leads_.empty() || push_on(progress));) {
+    detours_.clear();
+    for (leads_ = {{}}; steps_ < end && (!leads_.empty() || push_on(progress) || take_detour(code_.entries[entry]));) {
       const Lead lead = std::move(leads_.front());
       leads_.pop_front();
       if (!tried.insert(lead.values).second) continue;
@@ -217,10 +236,13 @@ class Surveyor {
                             (last->kind == Kind::kRefusal || (path.launches.empty() && !path.constructed));
     if (has_failed) {
       const bool is_refused = last->kind == Kind::kRefusal;
-      const Lead next{{}, lead.repairs + (is_refused ? 0 : 1), lead.refusals + 1};
+      // In a check of `a && b`, only `b` is seen to refuse, and a launcher may have dozens of those.
+      const bool gets_on = is_refused || (!last->is_in_loop && path.conditions.size() > lead.decisions &&
+                                          path.is_aborted);
+      const Lead next{{}, lead.repairs + (gets_on ? 0 : 1), lead.refusals + 1};
       if (next.repairs <= kMostRepairs && next.refusals <= kMostRefusals) {
         if (const auto values = turn(path, &*last - path.conditions.data(), lead.values))
-          leads_.push_front({*values, next.repairs, next.refusals});
+          leads_.push_front({*values, next.repairs, next.refusals, path.conditions.size()});
         // The run that gets past the check makes the same choices.
         if (is_refused && !leads_.empty() && leads_.front().refusals == next.refusals) return;
       }
@@ -231,7 +253,11 @@ class Surveyor {
       if (ways[condition.other_way()]++ >= kMostTriesOfWay) continue;
       if (condition.kind == Kind::kLookup && lookups_[looked_up(condition)].size() >= kMostLookups) continue;
       const std::optional<Assignment> values = turn(path, index, lead.values);
-      if (!values) continue;
+      if (!values) {
+        if (!path.launches.empty() && !condition.is_in_loop && condition.kind == Kind::kChoice)
+          detours_.try_emplace(condition.other_way(), condition.truth, lead.values);
+        continue;
+      }
       leads_.push_back({.values = *values,
                         .way = condition.other_way(),
                         .tries = std::exchange(ways[condition.other_way()], kMostTriesOfWay)});
@@ -274,6 +300,8 @@ class Surveyor {
   const HostCode& code_;
   symbolic::Solver solver_;
   std::deque<Lead> leads_;
+  /// The ways that earlier decisions have barred, each with the truth to turn and the arguments that came to it.
+  std::map<uint64_t, std::pair<Term, Assignment>> detours_;
   std::unordered_map<uint64_t, int> ways_;  ///< How often each has been tried for.
   std::unordered_map<uint64_t, int> ways_of_launching_runs_;
   std::set<uint64_t> gone_;                 ///< By a run that launched.

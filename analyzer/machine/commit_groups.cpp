@@ -21,6 +21,8 @@ void CommitGroups::issue(Kind kind) {
 void CommitGroups::commit(Kind kind, EventId event) {
   std::vector<Queue>& lanes = queues(kind, history_.events[event].warp);
   for (const unsigned lane : Lanes(history_.events[event].lanes)) ++lanes[lane].commits;
+  if (kind == Kind::kBulk && lane_count(history_.events[event].lanes) == 1)
+    history_.storing_warps.insert(history_.events[event].warp);
 }
 
 void CommitGroups::wait(Kind kind, EventId event, uint32_t newest) {

@@ -102,12 +102,17 @@ class RaceFinder {
     });
   }
 
+  /// Whether the warp of one event has a proxy fence after it, and ahead of another in this run.
+  bool fences_before(EventId event, EventId later) const {
+    const auto fences = fences_.find(history_.events[event].warp);
+    if (fences == fences_.end()) return false;
+    const auto next = std::ranges::upper_bound(fences->second, event);
+    return next != fences->second.end() && *next < later;
+  }
+
   /// Whether a warp fenced one write, to hand it to a copy, before it made another.
   bool is_of_earlier_batch(EventId write, EventId other) const {
-    const auto fences = fences_.find(history_.events[write].warp);
-    if (fences == fences_.end() || fences->first != history_.events[other].warp) return false;
-    const auto next = std::ranges::upper_bound(fences->second, write);
-    return next != fences->second.end() && *next < other;
+    return history_.events[write].warp == history_.events[other].warp && fences_before(write, other);
   }
 
   /// A tensor store is guessed to take what one statement has written from its address on, up to another's start.
@@ -122,7 +127,9 @@ class RaceFinder {
       cells_.for_each(at, 1, [&](const WatchedCells::Cell& cell) {
         for (uint32_t index = heads_[cell.number].writes; index != 0; index = touches_[index].next) {
           const Touch& old = touches_[index];
-          if (old.access->agent != Agent::kThread) continue;
+          if (old.access->agent != Agent::kThread ||
+              extents_.stores_for_itself(event_of(*old.access).warp, event_of(store).warp))
+            continue;
           const uint32_t site = history_.events[old.access->event].site;
           if (!writer) writer = site, first_write = old.access->event;
           const bool is_stale = is_of_earlier_batch(old.access->event, first_write);
@@ -247,6 +254,8 @@ class RaceFinder {
     if (gap && is_benign(old, fresh, head)) return;
     const bool crosses_proxies = first.is_generic() && uses_async_proxy(second) && (address & kTmemOffset) == 0;
     if (!gap && crosses_proxies && !is_fenced(first.event, second.event)) gap = Gap::kProxyFence;
+    if (gap == Gap::kLaneOrder && crosses_proxies && !fences_before(first.event, second.event) && !is_fenced(first.event, second.event))
+      report(old, fresh, address, Gap::kProxyFence);
     if (gap) report(old, fresh, address, *gap);
     if (&first != &second && holds_for_all_lanes(old, second) && (!gap || !old.has_values())) cleared_for = &second;
   }

@@ -272,6 +272,7 @@ struct History {
   std::set<ApproximatedAt> approximations;
   std::vector<EventId> failed_cancels;  ///< The try_cancel requests that were refused.
   std::vector<EventId> proxy_fences;
+  std::set<WarpId> storing_warps;  ///< One lane of each commits bulk groups.
   std::vector<EventId> exits;
   CounterId counters = 0;
   SpanPool span_pool;

@@ -16,13 +16,23 @@ uint32_t StoreExtents::limit(uint32_t start) const {
   return next != starts_.end() ? *next : ~0U;
 }
 
-StoreExtents::Ranges StoreExtents::written_by_partners(uint32_t site, WarpId issuer) const {
+const std::set<WarpId>& StoreExtents::partners_of(WarpId issuer) {
+  const auto [entry, is_new] = partners_.try_emplace(issuer);
+  if (!is_new) return entry->second;
   const auto warp_of = [&](EventId event) { return history_.events[event].warp; };
-  std::set<WarpId> partners;
   for (const Round& round : history_.rounds) {
     if (round.threads == 0 || std::ranges::count(round.arrivals, issuer, warp_of) == 0) continue;
-    for (const EventId arrival : round.arrivals) partners.insert(warp_of(arrival));
+    for (const EventId arrival : round.arrivals) entry->second.insert(warp_of(arrival));
   }
+  return entry->second;
+}
+
+bool StoreExtents::stores_for_itself(WarpId writer, WarpId issuer) {
+  return writer != issuer && history_.storing_warps.contains(writer) && !partners_of(issuer).contains(writer);
+}
+
+StoreExtents::Ranges StoreExtents::written_by_partners(uint32_t site, WarpId issuer) {
+  const std::set<WarpId>& partners = partners_of(issuer);
   Ranges written;
   std::set<std::pair<uint32_t, uint32_t>> seen;
   for (const Access& access : history_.accesses) {

@@ -17,14 +17,18 @@ class StoreExtents {
   /// Moves `end` past what `site` writes from there on, sooner or later, in warps that share a named barrier with
   /// `issuer`. They fill a box together, although this run may have issued its store ahead of their writes.
   uint32_t extend(uint32_t end, uint32_t site, WarpId issuer);
+  /// Whether a warp's writes are for stores of its own, which this run may have skipped as out of range.
+  bool stores_for_itself(WarpId writer, WarpId issuer);
 
  private:
   using Ranges = std::map<uint32_t, uint32_t>;
 
-  Ranges written_by_partners(uint32_t site, WarpId issuer) const;
+  const std::set<WarpId>& partners_of(WarpId issuer);
+  Ranges written_by_partners(uint32_t site, WarpId issuer);
 
   const History& history_;
   std::set<uint32_t> starts_;
+  std::map<WarpId, std::set<WarpId>> partners_;
   std::map<std::pair<uint32_t, WarpId>, Ranges> written_;
 };
 

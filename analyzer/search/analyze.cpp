@@ -38,7 +38,9 @@ std::vector<Case> triage_all(const Exploration& exploration, bool is_strict, Ker
   }
   if (skips_suspect && std::ranges::all_of(cases, [](const Case& found) { return found.level == Level::kNote; }))
     summary.add_gap(Approximation::kBudget, "runs show more doubtful faults than can be examined; give --param");
-  std::ranges::stable_sort(cases, std::greater(), &Case::level);
+  std::ranges::stable_sort(cases, std::greater(), [](const Case& found) {
+    return std::pair(found.level, !found.sighting().candidate.is_between_lanes);
+  });
   return cases;
 }
 

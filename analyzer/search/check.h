@@ -60,6 +60,8 @@ struct Candidate {
   Level highest_level = Level::kError;
   std::optional<Insertion> fix;
   Doubt doubt = Doubt::kNone;
+  /// Only the lanes of a warp lack an order. That may be the echo of another race, and is never its cause.
+  bool is_between_lanes = false;
 
   bool derails_run() const { return impact >= Impact::kDisrupts; }
 

@@ -228,8 +228,9 @@ bool Judge::run_checks(const Record& record, Trial& trial) {
     }
   }
   std::ranges::stable_sort(candidates, {}, [](const auto& entry) {
-    return entry.second.impact == Impact::kExplainsHang ? machine::kNoEvent
-                                                        : std::min(entry.second.event, entry.second.cause);
+    const Candidate& candidate = entry.second;
+    return std::pair(candidate.impact == Impact::kExplainsHang ? machine::kNoEvent : std::min(candidate.event, candidate.cause),
+                     candidate.is_between_lanes);
   });
 
   std::set<machine::EventId> reported;
@@ -238,7 +239,7 @@ bool Judge::run_checks(const Record& record, Trial& trial) {
         trial.sightings.contains(key) || (!candidate.derails_run() && reported.contains(candidate.event));
     const machine::Event& event = view.event(candidate.event);
     if (is_repeat || (candidate.hazard && !confirm(key, *candidate.hazard, trial, event.instruction))) continue;
-    if (candidate.doubt == Doubt::kNone) reported.insert(candidate.event);
+    if (candidate.doubt == Doubt::kNone && candidate.highest_level != Level::kNote) reported.insert(candidate.event);
     trial.is_disrupted = candidate.derails_run();
     trial.sightings[key] = {std::move(candidate), event.warp, event.occurrence, event.instruction};
     if (trial.is_disrupted) break;

@@ -42,6 +42,9 @@ class Triage {
           cat("inferred precondition: it fails only ", doubt, ", which the host may rule out; for example ", example());
     } else if (rests_on_made_up) {
       result.conditions = "with a made-up number for a value that is not simulated; for example " + example();
+    } else if (!evidence_.is_refuted() && takes_invented_numbers()) {
+      result.level = Level::kWarning;
+      result.conditions = "in every run that gets this far, which takes inputs that may not occur; for example " + example();
     } else if (!evidence_.is_refuted()) {
       result.conditions = "in every run that gets this far; for example " + example();
     } else {
@@ -175,6 +178,32 @@ class Triage {
     return bounds;
   }
 
+  /// Whether an input bounds a loop around the kernel's other loops. An inner loop may have it too, for a last tile
+  /// that is not full, and then the outer one starts at the index of the block.
+  bool counts_tiles(InputId input) const {
+    if (!influence_.loops.has(input) || influence_.nested_loops.inputs() == 0) return false;
+    const kernel::ControlFlow& control = judge_.subject().control();
+    return !influence_.nested_loops.has(input) ||
+           std::ranges::any_of(evidence_.witness->branches, [&](const auto& entry) {
+             const auto& [branch, seen] = entry;
+             const uint32_t loop = control.loop_left_by(branch);
+             return loop != kernel::kNone && control.parent_loop(loop) == kernel::kNone && seen.origin.has(input) &&
+                    seen.origin.has(simulate::Origin::Mark::kBlockIndex);
+           });
+  }
+
+  /// Whether the way to the fault takes the answer of a function in another file, or unequal entries in a table that
+  /// is neither one of offsets nor one for each thread. Such numbers have a meaning, which the search does not know.
+  bool takes_invented_numbers() const {
+    const Scenario& scenario = evidence_.witness->scenario;
+    return std::ranges::any_of(evidence_.matter, [&](InputId id) {
+      const Input& input = inputs_[id];
+      if (input.kind != Input::Kind::kTable) return is_from_another_file(inputs_, id) && scenario.values.contains(id);
+      return !input.is_per_thread && !inputs_.holds_offsets(id) &&
+             TableFill::decode(inputs_.value(id, scenario)).shape != TableFill::Shape::kConstant;
+    });
+  }
+
   /// A ring that wraps fails late too, whatever the launch. But an index that never wraps is meant for inputs up to
   /// some size, and a kernel with a loop over tiles may be meant for one.
   void find_unstated_limit() {
@@ -182,9 +211,8 @@ class Triage {
     const Sighting& sighting = evidence_.witness->sightings.at(evidence_.key);
     const simulate::Origin walks = sighting.occurrence > 1 ? bounds_of_walk(sighting.instruction) : simulate::Origin();
     for (const auto& [input, sound_value] : evidence_.sound_values) {
-      const bool counts_tiles = !inputs_[input].is_free && !inputs_[input].range && influence_.loops.has(input) &&
-                                !influence_.nested_loops.has(input) && influence_.nested_loops.inputs() != 0;
-      if (!walks.has(input) && !counts_tiles && !evidence_.witness->misses_its_data) continue;
+      const bool is_unbounded = !inputs_[input].is_free && !inputs_[input].range;
+      if (!walks.has(input) && !(is_unbounded && counts_tiles(input)) && !evidence_.witness->misses_its_data) continue;
       evidence_.is_avoidable = true;
       evidence_.deciders.emplace(input, sound_value);
     }

@@ -29,6 +29,11 @@ HostLaunches::HostLaunches(const kernel::Kernel& kernel, const HostKernel& host)
   }
 }
 
+const launch::Function* HostLaunches::unreached_launcher(const HostRun& run) const {
+  const launch::Entry& entry = launcher_.code().entries[launcher_.sites()[run.site]->entry];
+  return entry.role == launch::Entry::Role::kInner ? &launcher_.code().functions[entry.function] : nullptr;
+}
+
 const std::optional<Word>& HostLaunches::read(const HostRun& run, uint64_t address, uint32_t size) {
   const auto [entry, is_new] = words_.try_emplace({run, address, size});
   if (is_new) entry->second = look_up(run, address, size);

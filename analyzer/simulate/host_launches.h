@@ -22,6 +22,8 @@ class HostLaunches {
   bool are_real() const { return !empty() && launcher_.role_of(0) != launch::Entry::Role::kStandIn; }
   /// Whether nothing in the unit restricts the arguments of their launcher.
   bool have_free_arguments() const { return !empty() && launcher_.role_of(0) < launch::Entry::Role::kInner; }
+  /// The function that the launch was followed from, if no run of its callers in the unit got there; or null.
+  const launch::Function* unreached_launcher(const HostRun& run) const;
 
   /// What the host has put at a generic address, among the parameters or in global memory.
   const std::optional<symbolic::Word>& read(const HostRun& run, uint64_t address, uint32_t size);

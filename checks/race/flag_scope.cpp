@@ -26,7 +26,7 @@ void check(const GridView& run, std::vector<GridCandidate>& found) {
         has_partner_in_cluster(run, access))
       continue;
     found.push_back(
-        {.kind = GridCandidate::Kind::kHang,
+        {.kind = GridCandidate::Kind::kWeakFlag,
          .cluster = access.at.cluster,
          .pc = pc,
          .message = cat(run.who(access.at).does(polls ? "poll" : "release"), ' ',

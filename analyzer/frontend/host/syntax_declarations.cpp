@@ -32,8 +32,10 @@ std::string plain_name(const FunctionDecl& function) {
   return llvm::isa<clang::CXXConversionDecl>(function) ? "operator" : function.getNameAsString();
 }
 
-/// Whether it is an enumeration whose 0 means that all is well.
+/// Whether it is an enumeration, or a C library's error code, whose 0 means that all is well.
 bool is_status(QualType type) {
+  if (const auto* alias = type->getAs<clang::TypedefType>(); alias != nullptr && type->isBuiltinType())
+    return type->isIntegerType() && alias->getDecl()->getName().ends_with("Error");
   const clang::EnumDecl* enumeration = type->getAsEnumDecl();
   return enumeration != nullptr &&
          llvm::any_of(enumeration->enumerators(), [](const clang::EnumConstantDecl* constant) {

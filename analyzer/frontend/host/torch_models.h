@@ -98,6 +98,7 @@ WARPLINT_GETTER(get_sizes, const long*, tensor_sizes(tensor).first)
 WARPLINT_GETTER(get_strides, const long*, tensor_strides(tensor).first)
 WARPLINT_GETTER(get_data_ptr, void*, tensor_data(tensor))
 WARPLINT_GETTER(get_device_index, int, 0)
+WARPLINT_GETTER(get_device_type, int, cuda_device)
 WARPLINT_GETTER(is_contiguous, bool, is_dense(tensor))
 #undef WARPLINT_GETTER
 WARPLINT_MODEL("torch_get_mutable_data_ptr,torch_get_const_data_ptr", int, stable_data, const void* tensor, void** result) {
@@ -110,6 +111,8 @@ WARPLINT_MODEL("aoti_torch_get_stride", int, stable_stride, const void* tensor, 
   return *result = tensor_stride(&tensor, axis), 0;
 }
 WARPLINT_MODEL("torch::stable::Tensor::scalar_type", char, stable_type, const void** handle) { return tensor_type(*handle); }
+WARPLINT_MODEL("aoti_torch_device_type_cuda", int, stable_cuda_device) { return cuda_device; }
+WARPLINT_MODEL("aoti_torch_device_type_cpu,torch_c10_cuda_check_msg", int, stable_none) { return 0; }
 WARPLINT_MODEL("torch::stable::Tensor::is_cuda", bool, stable_is_on_device) { return true; }
 
 }  // namespace __warplint

@@ -140,6 +140,7 @@ class Interpreter {
           if (run_.frames.back().launch_follows) break;
           [[fallthrough]];
         case Kind::kAbort:
+          run_.path.is_aborted = true;
           throw EndOfRun();
         case Kind::kEnterLoop:
           loops[operation.index] = {0, counted_steps(), run_.path.steps, run_.path.launches.size()};

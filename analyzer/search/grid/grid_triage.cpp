@@ -4,6 +4,7 @@
 
 #include "analyzer/search/grid/grid_inputs.h"
 #include "analyzer/search/grid/several_blocks.h"
+#include "analyzer/search/guessed/preconditions.h"
 #include "analyzer/search/input_values.h"
 #include "analyzer/simulate/host_launches.h"
 #include "analyzer/simulate/input_symbols.h"
@@ -53,6 +54,8 @@ class Triage {
       doubt = "with a block that neither a launcher nor --block gives";
     } else if (kind == Kind::kHang && passes_elsewhere && changes_field()) {
       doubt = "for some values of its fields";
+    } else if (kind != Kind::kWeakFlag && (passes_elsewhere || has_searched(sighting_->address_inputs))) {
+      doubt = unseen_checks_of_callers(inputs_, witness_->scenario);
     }
     const bool is_certain = !passes_elsewhere && !is_lost_update;
     if (!doubt.empty()) {
@@ -185,7 +188,9 @@ class Triage {
         names.push_back(inputs_[input].name);
     }
     std::string assumption = cat("the values of ", listed(names), " keep threads apart");
-    if (is_by_data && sighting_->is_between_blocks && !sighting_->has_flag) return assumption;
+    // A scatter is no hand-over, even if its blocks have talked to work out its indices.
+    const bool is_scatter = kind == Kind::kStores && sighting_->makers.front().site == sighting_->makers.back().site;
+    if (is_by_data && sighting_->is_between_blocks && (!sighting_->has_flag || is_scatter)) return assumption;
 
     bool is_confirmed = behind.empty() || kind == Kind::kWeakFlag;
     const auto is_ended_by = [&](const Scenario& scenario, bool may_confirm) {
