@@ -7,15 +7,14 @@
 namespace warplint::driver {
 namespace {
 
-launch::KernelLimits limits_of(const ptx::Function& kernel, const LaunchFacts& declared) {
+launch::KernelLimits limits_of(const ptx::Function& kernel) {
   const auto product = [&](const std::string& directive) -> uint32_t {
     const auto found = kernel.directives.find(directive);
     if (found == kernel.directives.end() || found->second.empty()) return 0;
     return std::reduce(found->second.begin(), found->second.end(), 1U, std::multiplies());
   };
-  launch::KernelLimits limits{
-      std::max(product("maxntid"), product("reqntid")), product("minnctapersm"),
-      declared.cluster ? static_cast<uint32_t>(volume(*declared.cluster)) : product("reqnctapercluster")};
+  launch::KernelLimits limits{std::max(product("maxntid"), product("reqntid")), product("minnctapersm"),
+                              product("reqnctapercluster")};
   for (const ptx::Scope& scope : kernel.scopes) {
     for (const ptx::Variable& variable : scope.variables)
       limits.static_shared_bytes += variable.space == ptx::Space::kShared ? variable.size : 0;
@@ -44,8 +43,7 @@ HostSurvey::HostSurvey(Unit& unit, const ptx::Module& module) : obstacle_(unit.h
   for (const ptx::Function& function : module.functions) {
     if (!function.is_kernel) continue;
     const auto found = by_name.find(by_name.contains(function.name) ? function.name : kernel_name(function.name));
-    if (found != by_name.end())
-      world.limits[indices_[function.name] = found->second] = limits_of(function, unit.kernels[function.name].launch);
+    if (found != by_name.end()) world.limits[indices_[function.name] = found->second] = limits_of(function);
   }
   survey_ = launch::survey(std::move(world));
   for (const auto& [symbol, index] : indices_) {

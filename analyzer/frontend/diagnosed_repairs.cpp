@@ -71,6 +71,15 @@ std::optional<Replacement> renamed_typedef(StringRef source, size_t offset) {
   return Replacement{*name, cat(own, "; static_assert(sizeof(", own, ") == sizeof(", name->str(), "), \"\")")};
 }
 
+/// In `x = {}` nvcc takes the type of `x`, where Clang cannot choose among the assignments of a type such as __half2.
+std::optional<Replacement> typed_braces(StringRef source, size_t offset) {
+  const std::optional<StringRef> braces = captured(R"(^=[[:space:]]*(\{)[[:space:]]*\})", source.substr(offset, 200));
+  const std::optional<StringRef> target =
+      captured(R"(([][[:alnum:]_.>-]+)[[:space:]]*$)", statement_before(source, offset));
+  if (!braces || !target) return std::nullopt;
+  return Replacement{braces->take_front(0), cat("__typeof__(", target->str(), ')')};
+}
+
 std::optional<Replacement> repair_of(unsigned error, StringRef source, size_t offset) {
   switch (error) {
     case diag::err_typename_missing:
@@ -86,6 +95,8 @@ std::optional<Replacement> repair_of(unsigned error, StringRef source, size_t of
       return escaped_percent(source, offset);
     case diag::err_redefinition_different_typedef:
       return renamed_typedef(source, offset);
+    case diag::err_ovl_ambiguous_oper_binary:
+      return typed_braces(source, offset);
     case diag::err_shared_var_init:
       return shared_as_device(source, offset);
     case diag::err_cuda_extern_shared:

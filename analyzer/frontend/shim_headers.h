@@ -238,6 +238,8 @@ __device__ inline void* __nv_associate_access_property_impl(const void* address,
 #define WARPLINT_SPREAD(...) __VA_ARGS__
 #undef __maxnreg__
 #define __maxnreg__(registers) __attribute__((annotate("nvvm.maxnreg", registers)))
+#undef __cluster_dims__
+#define __cluster_dims__(...) __VA_OPT__(__attribute__((annotate("nvvm.cluster_dim", __VA_ARGS__))))
 #undef __block_size__
 #define __block_size__(block, ...) __attribute__((annotate("nvvm.reqntid", WARPLINT_SPREAD block) \
                                                   __VA_OPT__(, annotate("nvvm.cluster_dim", WARPLINT_SPREAD __VA_ARGS__))))

@@ -60,16 +60,6 @@ class MacroRecorder : public clang::PPCallbacks {
   llvm::DenseMap<clang::FileID, bool> has_comments_;
 };
 
-/// Clang accepts __cluster_dims__ and then leaves it out of the IR.
-std::optional<Dim3> declared_cluster(const clang::FunctionDecl& kernel) {
-  const auto* attribute = kernel.getAttr<clang::CUDAClusterDimsAttr>();
-  if (attribute == nullptr || attribute->getX() == nullptr) return std::nullopt;
-  const auto extent = [&](const clang::Expr* value) -> uint32_t {
-    return value != nullptr ? value->EvaluateKnownConstInt(kernel.getASTContext()).getZExtValue() : 1;
-  };
-  return Dim3{extent(attribute->getX()), extent(attribute->getY()), extent(attribute->getZ())};
-}
-
 /// Turns the annotations that the prelude makes of nvcc's attributes into what the back end knows.
 void restore_attributes(const clang::FunctionDecl& kernel, llvm::Function& generated) {
   for (const clang::AnnotateAttr* annotation : kernel.specific_attrs<clang::AnnotateAttr>()) {
@@ -164,7 +154,6 @@ class UnitReader : public clang::MultiplexConsumer {
     }
     facts.launches = uses_.lookup(kernel.getCanonicalDecl());
     facts.dynamic_shared = find_shared_overlays(kernel, layouts);
-    facts.launch.cluster = declared_cluster(kernel);
     for (const MapField& map : map_fields_of(kernel)) {
       if (map.bytes != 0) facts.launch.tensor_maps.push_back({map.parameter, map.offset, map.bytes});
     }

@@ -10,10 +10,16 @@ std::set<uint32_t> loops_that_advance(const Kernel& kernel, const ControlFlow& c
     const Op op = kernel.code[pc].op;
     return op == Op::kAdd || op == Op::kMove || op == Op::kConvert;
   };
+  // A remainder is a subtraction too, but of something that the loop computes.
+  const auto subtracts_start = [&](Pc pc) {
+    return kernel.code[pc].op == Op::kSubtract &&
+           std::ranges::none_of(data.definitions(kernel.code[pc].inputs[1]),
+                                [&](Pc source) { return control.loop_of(source) == control.loop_of(pc); });
+  };
   const std::vector<bool> sources = data.spread_backward({reg}, [&](Pc pc) {
     const Op op = kernel.code[pc].op;
-    return carries(pc) || op == Op::kSubtract || op == Op::kMultiply || op == Op::kMultiplyWide || op == Op::kShiftLeft || op == Op::kOr ||
-           op == Op::kToGeneric || op == Op::kFromGeneric;
+    return carries(pc) || subtracts_start(pc) || op == Op::kMultiply || op == Op::kMultiplyWide ||
+           op == Op::kShiftLeft || op == Op::kOr || op == Op::kToGeneric || op == Op::kFromGeneric;
   });
   std::set<uint32_t> loops;
   for (Pc step = 0; step < kernel.code.size(); ++step) {

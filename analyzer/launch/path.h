@@ -62,6 +62,7 @@ struct Ordering {
 
 struct Path {
   std::vector<Condition> conditions;
+  std::map<uint64_t, symbolic::Term> repeats;  ///< The truths of the ways, outside loops, that a condition has settled.
   std::vector<Launch> launches;
   std::vector<Ordering> orderings;
   Ledger unchecked;

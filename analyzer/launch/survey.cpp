@@ -83,7 +83,7 @@ class Surveyor {
     int repairs = 0;
     int refusals = 0;
     size_t decisions = 0;  ///< How many the run before it made.
-    uint64_t way = 0;  ///< The one that it is meant to go, and how often that has been tried for.
+    uint64_t way = 0;      ///< The one that it is meant to go, and how often that has been tried for.
     int tries = 0;
   };
 
@@ -113,9 +113,10 @@ class Surveyor {
     while (!detours_.empty() && lacks_launch(entry)) {
       const auto detour = detours_.extract(detours_.begin());
       const auto& [truth, start] = detour.mapped();
-      if (gone_.contains(detour.key())) continue;
+      if (gone_.contains(detour.key()) || !detours_taken_.insert(detour.key()).second) continue;
       steps_ += kStepsOfQuery;
-      if (const std::optional<Assignment> values = solver_.guess({.goal = world_.terms.negation(truth), .start = start})) {
+      if (const std::optional<Assignment> values =
+              solver_.guess({.goal = world_.terms.negation(truth), .start = start})) {
         leads_.push_back({*values});
         return true;
       }
@@ -228,6 +229,11 @@ class Surveyor {
       if (condition.kind == Kind::kLookup) lookups_[looked_up(condition)].insert(condition.truth);
       ways[condition.way] = ways_[condition.way] = kMostTriesOfWay;
     }
+    for (const auto& [way, truth] : path.repeats) {
+      if (path.launches.empty()) break;
+      gone_.insert(way);
+      if (!gone_.contains(way ^ 1)) detours_.try_emplace(way ^ 1, truth, lead.values);
+    }
     const size_t settled = path.launches.empty() ? 0 : path.launches.back().condition_count;
     const auto last =
         std::find_if(path.conditions.rbegin(), path.conditions.rend() - settled,
@@ -237,8 +243,8 @@ class Surveyor {
     if (has_failed) {
       const bool is_refused = last->kind == Kind::kRefusal;
       // In a check of `a && b`, only `b` is seen to refuse, and a launcher may have dozens of those.
-      const bool gets_on = is_refused || (!last->is_in_loop && path.conditions.size() > lead.decisions &&
-                                          path.is_aborted);
+      const bool gets_on =
+          is_refused || (!last->is_in_loop && path.conditions.size() > lead.decisions && path.is_aborted);
       const Lead next{{}, lead.repairs + (gets_on ? 0 : 1), lead.refusals + 1};
       if (next.repairs <= kMostRepairs && next.refusals <= kMostRefusals) {
         if (const auto values = turn(path, &*last - path.conditions.data(), lead.values))
@@ -302,6 +308,7 @@ class Surveyor {
   std::deque<Lead> leads_;
   /// The ways that earlier decisions have barred, each with the truth to turn and the arguments that came to it.
   std::map<uint64_t, std::pair<Term, Assignment>> detours_;
+  std::set<uint64_t> detours_taken_;
   std::unordered_map<uint64_t, int> ways_;  ///< How often each has been tried for.
   std::unordered_map<uint64_t, int> ways_of_launching_runs_;
   std::set<uint64_t> gone_;                 ///< By a run that launched.

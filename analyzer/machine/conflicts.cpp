@@ -254,7 +254,8 @@ class RaceFinder {
     if (gap && is_benign(old, fresh, head)) return;
     const bool crosses_proxies = first.is_generic() && uses_async_proxy(second) && (address & kTmemOffset) == 0;
     if (!gap && crosses_proxies && !is_fenced(first.event, second.event)) gap = Gap::kProxyFence;
-    if (gap == Gap::kLaneOrder && crosses_proxies && !fences_before(first.event, second.event) && !is_fenced(first.event, second.event))
+    if (gap == Gap::kLaneOrder && crosses_proxies && !fences_before(first.event, second.event) &&
+        !is_fenced(first.event, second.event))
       report(old, fresh, address, Gap::kProxyFence);
     if (gap) report(old, fresh, address, *gap);
     if (&first != &second && holds_for_all_lanes(old, second) && (!gap || !old.has_values())) cleared_for = &second;

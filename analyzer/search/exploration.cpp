@@ -58,19 +58,17 @@ Exploration explore_launches(const Subject& subject, const Checks& checks, const
 Exploration explore(const Subject& subject, const Checks& checks, const LaunchFacts& given, const Budget& budget,
                     simulate::InputCatalog& inputs) {
   const kernel::Kernel& kernel = subject.kernel();
-  const std::optional<Dim3> fixed_cluster =
-      kernel.required_cluster ? kernel.required_cluster : subject.facts().launch.cluster;
   check_size(subject,
              given.block             ? given.block
              : kernel.required_block ? kernel.required_block
                                      : kernel.largest_block,
              kMostThreadsPerBlock, "block");
-  check_size(subject, given.cluster ? given.cluster : fixed_cluster, kMostBlocksPerCluster, "cluster");
+  check_size(subject, given.cluster ? given.cluster : kernel.required_cluster, kMostBlocksPerCluster, "cluster");
   for (const TensorMapSize& map : given.tensor_maps) inputs.declare(map);
   for (const TensorMapSize& map : subject.facts().launch.tensor_maps)
     inputs.declare(map, simulate::InputCatalog::Speaker::kSource);
   simulate::Admission& admission = inputs.admission();
-  admission.take(given, fixed_cluster, kernel::find_parameter_roles(kernel, subject.data()));
+  admission.take(given, kernel.required_cluster, kernel::find_parameter_roles(kernel, subject.data()));
 
   Exploration exploration = !admission.launches().empty() && admission.knows_cluster()
                                 ? explore_launches(subject, checks, given, budget, inputs)

@@ -187,6 +187,7 @@ void Judge::run_for_addresses(const Scenario& scenario) {
 }
 
 Trial Judge::run_aside(const Scenario& scenario) {
+  if (const auto known = trials_.find(scenario); known != trials_.end()) return known->second;
   tapes_.clear();
   run(scenario);
   tapes_.clear();
@@ -228,9 +229,8 @@ bool Judge::run_checks(const Record& record, Trial& trial) {
     }
   }
   std::ranges::stable_sort(candidates, {}, [](const auto& entry) {
-    const Candidate& candidate = entry.second;
-    return std::pair(candidate.impact == Impact::kExplainsHang ? machine::kNoEvent : std::min(candidate.event, candidate.cause),
-                     candidate.is_between_lanes);
+    return entry.second.impact == Impact::kExplainsHang ? machine::kNoEvent
+                                                        : std::min(entry.second.event, entry.second.cause);
   });
 
   std::set<machine::EventId> reported;
@@ -239,7 +239,7 @@ bool Judge::run_checks(const Record& record, Trial& trial) {
         trial.sightings.contains(key) || (!candidate.derails_run() && reported.contains(candidate.event));
     const machine::Event& event = view.event(candidate.event);
     if (is_repeat || (candidate.hazard && !confirm(key, *candidate.hazard, trial, event.instruction))) continue;
-    if (candidate.doubt == Doubt::kNone && candidate.highest_level != Level::kNote) reported.insert(candidate.event);
+    if (candidate.doubt == Doubt::kNone && !candidate.is_between_lanes) reported.insert(candidate.event);
     trial.is_disrupted = candidate.derails_run();
     trial.sightings[key] = {std::move(candidate), event.warp, event.occurrence, event.instruction};
     if (trial.is_disrupted) break;

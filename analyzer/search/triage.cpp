@@ -42,16 +42,14 @@ class Triage {
           cat("inferred precondition: it fails only ", doubt, ", which the host may rule out; for example ", example());
     } else if (rests_on_made_up) {
       result.conditions = "with a made-up number for a value that is not simulated; for example " + example();
-    } else if (!evidence_.is_refuted() && takes_invented_numbers()) {
-      result.level = Level::kWarning;
-      result.conditions = "in every run that gets this far, which takes inputs that may not occur; for example " + example();
     } else if (!evidence_.is_refuted()) {
       result.conditions = "in every run that gets this far; for example " + example();
     } else {
       result.level = fails_on_declared_launch() ? Level::kError : Level::kWarning;
       result.conditions = cat("for some inputs; for example ", example(), counterexample());
     }
-    const bool is_guessed = exploration_.block_is_guessed || rests_on_made_up || may_be_ordered_through_global_memory();
+    const bool is_guessed = exploration_.block_is_guessed || rests_on_made_up || takes_patterned_table() ||
+                            may_be_ordered_through_global_memory();
     const Level ceiling = is_guessed ? Level::kWarning : Level::kError;
     result.level = std::min({result.level, ceiling, result.sighting().candidate.highest_level});
     if (!rests_on_made_up && !result.is_assumed_harmless && evidence_.is_refuted()) {
@@ -192,15 +190,12 @@ class Triage {
            });
   }
 
-  /// Whether the way to the fault takes the answer of a function in another file, or unequal entries in a table that
-  /// is neither one of offsets nor one for each thread. Such numbers have a meaning, which the search does not know.
-  bool takes_invented_numbers() const {
-    const Scenario& scenario = evidence_.witness->scenario;
+  /// Whether the way to the fault takes unequal entries in a table that all threads read alike. Those may be the
+  /// fields of a record, which have to agree in a way that the search does not know.
+  bool takes_patterned_table() const {
     return std::ranges::any_of(evidence_.matter, [&](InputId id) {
-      const Input& input = inputs_[id];
-      if (input.kind != Input::Kind::kTable) return is_from_another_file(inputs_, id) && scenario.values.contains(id);
-      return !input.is_per_thread && !inputs_.holds_offsets(id) &&
-             TableFill::decode(inputs_.value(id, scenario)).shape != TableFill::Shape::kConstant;
+      return inputs_[id].kind == Input::Kind::kTable && !inputs_[id].is_per_thread &&
+             TableFill::decode(inputs_.value(id, evidence_.witness->scenario)).shape != TableFill::Shape::kConstant;
     });
   }
 

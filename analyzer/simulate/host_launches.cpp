@@ -9,8 +9,13 @@ using launch::Cell;
 using symbolic::Word;
 
 HostLaunches::HostLaunches(const kernel::Kernel& kernel, const HostKernel& host) : launcher_(host.survey, host.index) {
+  if (host.survey == nullptr) return;
+  const launch::HostCode& code = *host.survey->world.code;
+  const auto root = std::ranges::find_if(code.entries, [&](const launch::Entry& entry) {
+    return entry.role == launch::Entry::Role::kRoot && std::ranges::count(entry.kernels, host.index) != 0;
+  });
+  if (root != code.entries.end()) outermost_ = &code.functions[root->function];
   if (empty()) return;
-  const launch::HostCode& code = launcher_.code();
   const std::vector<Variable>& on_host = code.kernels[host.index].parameters;
   size_t dropped = on_host.size() - std::min(on_host.size(), kernel.parameters.size());
   for (uint32_t index = 0; index < on_host.size() && parameters_.size() < kernel.parameters.size(); ++index) {
@@ -29,9 +34,8 @@ HostLaunches::HostLaunches(const kernel::Kernel& kernel, const HostKernel& host)
   }
 }
 
-const launch::Function* HostLaunches::unreached_launcher(const HostRun& run) const {
-  const launch::Entry& entry = launcher_.code().entries[launcher_.sites()[run.site]->entry];
-  return entry.role == launch::Entry::Role::kInner ? &launcher_.code().functions[entry.function] : nullptr;
+const launch::Function* HostLaunches::unfollowed_launcher(const std::optional<HostRun>& run) const {
+  return empty() || (run && launcher_.role_of(run->site) == launch::Entry::Role::kInner) ? outermost_ : nullptr;
 }
 
 const std::optional<Word>& HostLaunches::read(const HostRun& run, uint64_t address, uint32_t size) {

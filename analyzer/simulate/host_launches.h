@@ -22,8 +22,8 @@ class HostLaunches {
   bool are_real() const { return !empty() && launcher_.role_of(0) != launch::Entry::Role::kStandIn; }
   /// Whether nothing in the unit restricts the arguments of their launcher.
   bool have_free_arguments() const { return !empty() && launcher_.role_of(0) < launch::Entry::Role::kInner; }
-  /// The function that the launch was followed from, if no run of its callers in the unit got there; or null.
-  const launch::Function* unreached_launcher(const HostRun& run) const;
+  /// The outermost function that leads to the kernel's launch, if no run of it got there; or null.
+  const launch::Function* unfollowed_launcher(const std::optional<HostRun>& run) const;
 
   /// What the host has put at a generic address, among the parameters or in global memory.
   const std::optional<symbolic::Word>& read(const HostRun& run, uint64_t address, uint32_t size);
@@ -38,6 +38,7 @@ class HostLaunches {
   std::optional<symbolic::Word> look_up(const HostRun& run, uint64_t address, uint32_t size);
 
   launch::Launcher launcher_;
+  const launch::Function* outermost_ = nullptr;
   std::map<uint64_t, uint32_t> parameters_;         ///< From the address of each to its index on the host.
   std::map<uint64_t, launch::ObjectId> variables_;  ///< From their regions.
   std::map<std::tuple<HostRun, uint64_t, uint32_t>, std::optional<symbolic::Word>> words_;

@@ -21,9 +21,12 @@ bool Run::decide(const Word& truth, uint64_t place, Condition::Kind kind, bool i
   const bool holds = truth.value != 0;
   if (truth.term == kNoTerm) return holds;
   const symbolic::Term seen = terms.as_seen(truth);
+  const Condition made{seen, kind, is_in_loop || frames.back().is_in_loop,
+                       mixed(frames.back().context, place) << 1 | (holds ? 1 : 0)};
   if (decided_.insert(seen).second) {
-    const uint64_t way = mixed(frames.back().context, place) << 1 | (holds ? 1 : 0);
-    path.conditions.push_back({seen, kind, is_in_loop || frames.back().is_in_loop, way});
+    path.conditions.push_back(made);
+  } else if (kind == Condition::Kind::kChoice && !made.is_in_loop) {
+    path.repeats.emplace(made.way, seen);
   }
   return holds;
 }

@@ -39,7 +39,8 @@ class Doubts {
       return "";
     if (std::string doubt = doubt_of_check(); !doubt.empty()) return doubt;
     if (!evidence_.is_refuted()) return "";
-    if (std::string doubt = unseen_checks_of_callers(inputs_, evidence_.witness->scenario); !doubt.empty()) return doubt;
+    if (std::string doubt = unseen_checks_of_callers(inputs_, evidence_.witness->scenario); !doubt.empty())
+      return doubt;
     if (always([](const Trial& trial) { return trial.has_unequal_work; }) && !evidence_.is_declared_in_full())
       return "when the CTAs of a cluster get unequal work";
     for (const InputId input : evidence_.matter) {
@@ -127,6 +128,11 @@ class Doubts {
     });
   }
 
+  bool is_from_another_file(const Input& input) const {
+    return input.is_of_launcher && !input.is_declared &&
+           inputs_.symbols().terms().symbols()[input.position].source == symbolic::Symbol::Source::kInvented;
+  }
+
   /// Where another file gives the size of the block, or says which entry of a table fits the device, that is a guess,
   /// and should be one that works.
   std::string block_from_another_file() const {
@@ -138,12 +144,12 @@ class Doubts {
     for (const auto& [block, other] : others) {
       std::map<InputId, uint64_t>& change = changes.emplace_back();
       for (InputId id = 0; id < inputs_.size(); ++id) {
-        if (is_from_another_file(inputs_, id) && inputs_.value(id, other) != inputs_.value(id, witness.scenario))
+        if (is_from_another_file(inputs_[id]) && inputs_.value(id, other) != inputs_.value(id, witness.scenario))
           change[id] = inputs_.value(id, other);
       }
     }
     for (InputId id = 0; id < inputs_.size(); ++id) {
-      if (!shapes.has(id) || !is_from_another_file(inputs_, id)) continue;
+      if (!shapes.has(id) || !is_from_another_file(inputs_[id])) continue;
       // No table of devices has a block of a few threads.
       if (volume(witness.scenario.block) < kWarpSize &&
           volume(inputs_.with(witness.scenario, id, kWarpSize).block) >= kWarpSize)
@@ -299,17 +305,10 @@ bool has_offsets_out_of_order(const simulate::InputCatalog& inputs, const Trial&
          TableFill::decode(inputs.value(input, trial.scenario)).shape == TableFill::Shape::kScattered;
 }
 
-bool is_from_another_file(const simulate::InputCatalog& inputs, InputId id) {
-  const Input& input = inputs[id];
-  return input.is_of_launcher && !input.is_declared &&
-         inputs.symbols().terms().symbols()[input.position].source == symbolic::Symbol::Source::kInvented;
-}
-
 std::string unseen_checks_of_callers(const simulate::InputCatalog& inputs, const Scenario& scenario) {
-  const launch::Function* launcher = scenario.host ? inputs.host().unreached_launcher(*scenario.host) : nullptr;
-  return launcher != nullptr
-             ? cat("for some arguments of the function at ", short_text(launcher->place), ", whose callers were not followed")
-             : "";
+  const launch::Function* launcher = inputs.host().unfollowed_launcher(scenario.host);
+  return launcher != nullptr ? cat("for some inputs, and '", launcher->name, "' was not followed as far as this launch")
+                             : "";
 }
 
 std::string reason_to_doubt(const Evidence& evidence) { return Doubts(evidence).reason(); }

@@ -13,10 +13,8 @@ bool bounds_inner_loop(const Evidence& evidence, InputId id);
 
 bool has_offsets_out_of_order(const simulate::InputCatalog& inputs, const Trial& trial, InputId input);
 
-/// Whether an input stands for the answer of a function that another file defines.
-bool is_from_another_file(const simulate::InputCatalog& inputs, InputId id);
-
-/// A reason to doubt, if the launcher's arguments are guessed although the unit has callers that may check them.
+/// A reason to doubt, if the inputs are guessed although the unit has code that may check them on the way to the
+/// launch.
 std::string unseen_checks_of_callers(const simulate::InputCatalog& inputs, const Scenario& scenario);
 
 /// Why the host may well rule the failing inputs out, or nothing.

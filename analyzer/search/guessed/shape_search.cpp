@@ -33,7 +33,7 @@ class ShapeSearch {
     const std::vector<Scenario>& launches = inputs_.admission().launches();
     const std::optional<Dim3> block =
         launches.empty() ? first_of({given_.block, kernel_.required_block}) : launches.front().block;
-    known_cluster_ = first_of({given_.cluster, kernel_.required_cluster, subject_.facts().launch.cluster});
+    known_cluster_ = first_of({given_.cluster, kernel_.required_cluster});
     blocks_ = block ? std::vector{*block} : block_guesses(kernel_);
     for (uint32_t ranks = fewest_ranks(kernel_);;) {
       Exploration best = known_cluster_ ? choose_block(*known_cluster_) : choose_cluster(ranks);
