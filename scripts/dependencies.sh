@@ -45,7 +45,7 @@ find_llvm() {
   if [ -z "${LLVM_ROOT:-}" ] && { [ -d "$llvm" ] || { apt_update && apt-cache show libclang-22-dev &>/dev/null; }; }; then
     apt_install clang-22 clang-format-22 clang-tidy-22 libclang-22-dev libclang-cpp22-dev llvm-22-dev
   elif [ ! -f "$llvm/include/clang/AST/Decl.h" ]; then
-    conda_install llvm 'clangdev=22.1' 'llvmdev=22.1' 'clang-tools=22.1'
+    conda_install llvm 'clangdev=22.1' 'llvmdev=22.1' 'clang-tools=22.1' 'compiler-rt=22.1'
     llvm=$deps/llvm
   fi
 }
@@ -80,6 +80,10 @@ configure() {
     -DCMAKE_C_COMPILER="$llvm/bin/clang" -DCMAKE_CXX_COMPILER="$llvm/bin/clang++" \
     -DCMAKE_C_FLAGS="$compile_flags" -DCMAKE_CXX_FLAGS="$compile_flags" -DCMAKE_EXE_LINKER_FLAGS="$link_flags" \
     -DCMAKE_CXX_FLAGS_RELEASE=-O2 -DLLVM_DIR="$llvm/lib/cmake/llvm" -DWARPLINT_CUDA_ROOT="$cuda" "$@"
+}
+
+install_sanitizers() {
+  if [ "$llvm" = /usr/lib/llvm-22 ]; then apt_install libclang-rt-22-dev; fi
 }
 
 install_test_tools() {

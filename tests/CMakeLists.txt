@@ -26,5 +26,6 @@ foreach(tests unit_tests oracle_tests end_to_end_tests)
   gtest_discover_tests(${tests} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 600)
 endforeach()
 
+include(sanitized.cmake)
 add_subdirectory(fuzz)
 add_subdirectory(footprints)

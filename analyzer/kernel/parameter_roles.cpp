@@ -35,6 +35,7 @@ class RoleFinder {
         find_offset_table(step);
       }
     }
+    find_record_tables();
     find_written_tables();
     return std::move(roles_);
   }
@@ -261,19 +262,35 @@ class RoleFinder {
     return step.op == Op::kMove || step.op == Op::kAdd || step.op == Op::kFromGeneric || step.op == Op::kToGeneric;
   }
 
+  std::set<Field> tables_read_by(const Instruction& load) const {
+    std::set<Field> tables;
+    if (load.op != Op::kLoad || !data_.is_global(load) || parameter_address(load)) return tables;
+    for (const Register base : loaded_sources(load.inputs.front(), keeps_base)) {
+      if (data_.is_pointer(base)) std::ranges::copy(fields_in(base), inserter(tables, tables.end()));
+    }
+    return tables;
+  }
+
   /// For each table that `reg` may hold an entry of, the registers that such entries are loaded into.
   std::map<Field, std::set<Register>> entries_in(Register reg) const {
     std::map<Field, std::set<Register>> entries;
     for (const Register entry : loaded_sources(reg, keeps_entry)) {
       for (const Pc pc : data_.definitions(entry)) {
-        const Instruction& load = kernel_.code[pc];
-        if (load.op != Op::kLoad || !data_.is_global(load) || parameter_address(load)) continue;
-        for (const Register base : loaded_sources(load.inputs.front(), keeps_base)) {
-          for (const Field& table : data_.is_pointer(base) ? fields_in(base) : Fields{}) entries[table].insert(entry);
-        }
+        for (const Field& table : tables_read_by(kernel_.code[pc])) entries[table].insert(entry);
       }
     }
     return entries;
+  }
+
+  void find_record_tables() {
+    constexpr size_t kFewestFields = 4;
+    std::map<Field, size_t> entries;
+    for (const Instruction& step : kernel_.code) {
+      if (step.op == Op::kBranch) entries.clear();
+      for (const Field& table : tables_read_by(step)) {
+        if ((entries[table] += step.results.size()) >= kFewestFields) roles_.record_tables.insert(table);
+      }
+    }
   }
 
   void find_written_tables() {

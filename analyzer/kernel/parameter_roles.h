@@ -45,6 +45,8 @@ struct ParameterRoles {
   std::set<Field> shift_amounts;
   /// Pointers to tables whose entries are subtracted from or compared with each other, as offsets are.
   std::set<Field> offset_tables;
+  /// Pointers to tables of which one stretch of code reads several entries, as it would the fields of a record.
+  std::set<Field> record_tables;
   std::set<Field> written_tables;  ///< Pointers through which the kernel stores, or expects others to.
 };
 

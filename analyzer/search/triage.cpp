@@ -48,7 +48,7 @@ class Triage {
       result.level = fails_on_declared_launch() ? Level::kError : Level::kWarning;
       result.conditions = cat("for some inputs; for example ", example(), counterexample());
     }
-    const bool is_guessed = exploration_.block_is_guessed || rests_on_made_up || takes_patterned_table() ||
+    const bool is_guessed = exploration_.block_is_guessed || rests_on_made_up || rests_on_guessed_record() ||
                             may_be_ordered_through_global_memory();
     const Level ceiling = is_guessed ? Level::kWarning : Level::kError;
     result.level = std::min({result.level, ceiling, result.sighting().candidate.highest_level});
@@ -190,13 +190,10 @@ class Triage {
            });
   }
 
-  /// Whether the way to the fault takes unequal entries in a table that all threads read alike. Those may be the
-  /// fields of a record, which have to agree in a way that the search does not know.
-  bool takes_patterned_table() const {
-    return std::ranges::any_of(evidence_.matter, [&](InputId id) {
-      return inputs_[id].kind == Input::Kind::kTable && !inputs_[id].is_per_thread &&
-             TableFill::decode(inputs_.value(id, evidence_.witness->scenario)).shape != TableFill::Shape::kConstant;
-    });
+  /// The fields of a record have to agree, and the search fills them all by one pattern.
+  bool rests_on_guessed_record() const {
+    return std::ranges::any_of(evidence_.matter,
+                               [&](InputId id) { return inputs_.holds_records(id) && !inputs_[id].is_per_thread; });
   }
 
   /// A ring that wraps fails late too, whatever the launch. But an index that never wraps is meant for inputs up to

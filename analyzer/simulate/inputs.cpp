@@ -212,6 +212,7 @@ InputId InputCatalog::table(uint64_t region, const Scenario& scenario) {
                           .position = region,
                           .size = sizeof(uint64_t)});
   if (pointer && roles_.offset_tables.contains(*pointer)) offset_tables_.insert(id);
+  if (pointer && roles_.record_tables.contains(*pointer)) record_tables_.insert(id);
   return by_position_[{Input::Kind::kTable, region}] = id;
 }
 

@@ -67,6 +67,8 @@ class InputCatalog {
 
   /// Whether an input is a table that a host would fill in rising order.
   bool holds_offsets(InputId table) const { return offset_tables_.contains(table); }
+  /// Whether the entries of a table seem to be the fields of records.
+  bool holds_records(InputId table) const { return record_tables_.contains(table); }
 
   size_t size() const { return inputs_.size(); }
   const Input& operator[](InputId id) const { return inputs_[id]; }
@@ -98,6 +100,7 @@ class InputCatalog {
   std::set<InputId> powers_of_two_;
   kernel::ParameterRoles roles_;
   std::set<InputId> offset_tables_;
+  std::set<InputId> record_tables_;
   std::deque<Input> inputs_;
   std::map<uint64_t, InputId> by_address_;
   std::map<std::pair<Input::Kind, uint64_t>, InputId> by_position_;

@@ -111,12 +111,13 @@ def compilers(packages: Packages) -> Iterator[Unit]:
 class Project:
     units: Callable[[Packages], Iterator[Unit]]
     samples: dict[Part, int]  # how many units are run, since all of them take hours
+    spent: int = 0  # how many from the front of the untuned part have since guided a fix
 
 
 PROJECTS = {
-    "llama.cpp": Project(llama_cpp, {Part.TUNING: 12, Part.UNTUNED: 6}),
-    "flashinfer": Project(flashinfer, {Part.TUNING: 60, Part.UNTUNED: 100}),
-    "vllm": Project(vllm, {Part.TUNING: 12, Part.UNTUNED: 16}),
+    "llama.cpp": Project(llama_cpp, {Part.TUNING: 6, Part.UNTUNED: 10}, spent=6),
+    "flashinfer": Project(flashinfer, {Part.TUNING: 100, Part.UNTUNED: 80}, spent=100),
+    "vllm": Project(vllm, {Part.TUNING: 16, Part.UNTUNED: 16}, spent=16),
     "cub": Project(cub, {Part.TUNING: 8, Part.UNTUNED: 6}),
     "compilers": Project(compilers, {Part.TUNING: 100, Part.UNTUNED: 0}),
 }
@@ -124,4 +125,6 @@ PROJECTS = {
 
 def drawn(project: Project, part: Part, packages: Packages) -> list[Unit]:
     """In an order that the seed gives, so that a larger sample holds each smaller one."""
-    return sorted((unit for unit in project.units(packages) if unit.part == part), key=lambda unit: unit.lot[1:])
+    units = sorted(project.units(packages), key=lambda unit: unit.lot[1:])
+    tuning, untuned = ([unit for unit in units if unit.part == side] for side in (Part.TUNING, Part.UNTUNED))
+    return untuned[project.spent :] if part == Part.UNTUNED else untuned[: project.spent] + tuning

@@ -29,7 +29,8 @@ Outcome ProgramTest::shell(const std::string& command) const {
 }
 
 Outcome ProgramTest::warplint(const std::string& arguments) const {
-  return shell(cat(shell_word(WARPLINT_PROGRAM), ' ', arguments));
+  const char* other = std::getenv("WARPLINT_TEST_PROGRAM");
+  return shell(cat(shell_word(other != nullptr ? other : WARPLINT_PROGRAM), ' ', arguments));
 }
 
 void ProgramTest::expect_refusal(const std::string& arguments, const std::string& cause) const {
