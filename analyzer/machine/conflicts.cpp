@@ -115,10 +115,12 @@ class RaceFinder {
     return history_.events[write].warp == history_.events[other].warp && fences_before(write, other);
   }
 
-  /// A tensor store is guessed to take what one statement has written from its address on, up to another's start.
+  /// A tensor store is guessed to take what the statements of its first row have written from its address on, up to
+  /// another's start.
   uint32_t guessed_end(const Access& store, uint32_t start) {
+    constexpr uint32_t kBoxAlignment = 128;
     const uint32_t limit = extents_.limit(start);
-    std::optional<uint32_t> writer;
+    std::set<uint32_t> writers;
     EventId first_write = kNoEvent;
     bool meets_stale = false;
     uint32_t end = start;
@@ -131,14 +133,15 @@ class RaceFinder {
               extents_.stores_for_itself(event_of(*old.access).warp, event_of(store).warp))
             continue;
           const uint32_t site = history_.events[old.access->event].site;
-          if (!writer) writer = site, first_write = old.access->event;
+          if (writers.empty()) first_write = old.access->event;
           const bool is_stale = is_of_earlier_batch(old.access->event, first_write);
           meets_stale |= is_stale;
-          if (site == writer && !is_stale) end = std::max(end, old.span->address + old.span->size);
+          if (!is_stale && at < start + kBoxAlignment) writers.insert(site);
+          if (!is_stale && writers.contains(site)) end = std::max(end, old.span->address + old.span->size);
         }
       });
     }
-    if (writer && end < limit && !meets_stale) end = extents_.extend(end, *writer, history_.events[store.event].warp);
+    if (!writers.empty() && end < limit && !meets_stale) end = extents_.extend(end, writers, event_of(store).warp);
     return std::min(end, limit);
   }
 

@@ -31,23 +31,23 @@ bool StoreExtents::stores_for_itself(WarpId writer, WarpId issuer) {
   return writer != issuer && history_.storing_warps.contains(writer) && !partners_of(issuer).contains(writer);
 }
 
-StoreExtents::Ranges StoreExtents::written_by_partners(uint32_t site, WarpId issuer) {
+StoreExtents::Ranges StoreExtents::written_by_partners(const std::set<uint32_t>& sites, WarpId issuer) {
   const std::set<WarpId>& partners = partners_of(issuer);
   Ranges written;
   std::set<std::pair<uint32_t, uint32_t>> seen;
   for (const Access& access : history_.accesses) {
     const Event& event = history_.events[access.event];
-    if (event.site != site || access.spans.empty() || !partners.contains(event.warp)) continue;
+    if (!sites.contains(event.site) || access.spans.empty() || !partners.contains(event.warp)) continue;
     if (!seen.emplace(event.instruction, access.spans.front().address).second) continue;
     for (const Span& span : access.spans) written[span.address] = span.address + span.size;
   }
   return written;
 }
 
-uint32_t StoreExtents::extend(uint32_t end, uint32_t site, WarpId issuer) {
-  const auto [entry, is_new] = written_.try_emplace({site, issuer});
+uint32_t StoreExtents::extend(uint32_t end, const std::set<uint32_t>& sites, WarpId issuer) {
+  const auto [entry, is_new] = written_.try_emplace({sites, issuer});
   Ranges& written = entry->second;
-  if (is_new) written = written_by_partners(site, issuer);
+  if (is_new) written = written_by_partners(sites, issuer);
   const auto first = written.find(end);
   for (auto next = first; next != written.end(); next = written.find(end)) end = next->second;
   if (first != written.end()) first->second = end;
