@@ -21,6 +21,8 @@ constexpr uint64_t kFewestStepsOfEntry = 4'000'000;
 constexpr uint64_t kStepsOfQuery = 2'000;
 constexpr uint64_t kStepsOfCondition = 10;
 constexpr uint64_t kSolverEffort = 6'000'000;
+/// For a query that no kernel's first launch depends on. One hard query would leave nothing for all the others.
+constexpr uint64_t kSmallEffort = 60'000;
 constexpr size_t kMostExamples = 48;
 constexpr int kMostTriesOfWay = 3;
 constexpr int kMostRepairs = 6;
@@ -109,8 +111,8 @@ class Surveyor {
   }
 
   /// A dispatch on a size may have to undo what the checks of that size chose. Returns whether there is a new lead.
-  bool take_detour(const Entry& entry) {
-    while (!detours_.empty() && lacks_launch(entry)) {
+  bool take_detour() {
+    while (!detours_.empty() && lacks_launch(*entry_)) {
       const auto detour = detours_.extract(detours_.begin());
       const auto& [truth, start] = detour.mapped();
       if (gone_.contains(detour.key()) || !detours_taken_.insert(detour.key()).second) continue;
@@ -143,8 +145,9 @@ class Surveyor {
     Ledger unchecked;
     std::set<Assignment> tried;
     Progress progress;
+    entry_ = &code_.entries[entry];
     detours_.clear();
-    for (leads_ = {{}}; steps_ < end && (!leads_.empty() || push_on(progress) || take_detour(code_.entries[entry]));) {
+    for (leads_ = {{}}; steps_ < end && (!leads_.empty() || push_on(progress) || take_detour());) {
       const Lead lead = std::move(leads_.front());
       leads_.pop_front();
       if (!tried.insert(lead.values).second) continue;
@@ -258,7 +261,8 @@ class Surveyor {
       if (condition.kind != Kind::kChoice && condition.kind != Kind::kLookup) continue;
       if (ways[condition.other_way()]++ >= kMostTriesOfWay) continue;
       if (condition.kind == Kind::kLookup && lookups_[looked_up(condition)].size() >= kMostLookups) continue;
-      const std::optional<Assignment> values = turn(path, index, lead.values);
+      // If no run launches anything, `push_on` tries harder.
+      const std::optional<Assignment> values = turn(path, index, lead.values, !path.launches.empty());
       if (!values) {
         if (!path.launches.empty() && !condition.is_in_loop && condition.kind == Kind::kChoice)
           detours_.try_emplace(condition.other_way(), condition.truth, lead.values);
@@ -273,7 +277,7 @@ class Surveyor {
   Term looked_up(const Condition& condition) const { return world_.terms[condition.truth].operands[0]; }
 
   /// Arguments for which a decision goes the other way.
-  std::optional<Assignment> turn(const Path& path, size_t index, const Assignment& values) {
+  std::optional<Assignment> turn(const Path& path, size_t index, const Assignment& values, bool is_urgent = true) {
     symbolic::Terms& terms = world_.terms;
     const Condition& turned = path.conditions[index];
     Word goal{0, terms.negation(turned.truth), 1};
@@ -294,8 +298,9 @@ class Surveyor {
       return any.kind == Kind::kCheck || (any.kind != Kind::kPin && !any.is_in_loop);
     };
     if (auto near = solver_.guess(query([](const Condition& any) { return any.kind != Kind::kPin; }))) return near;
-    if (const symbolic::Solution solution = solver_.solve(query(is_outside_loops));
-        solution.answer == symbolic::Answer::kSatisfiable)
+    symbolic::Query exact = query(is_outside_loops);
+    if (!is_urgent || !lacks_launch(*entry_)) exact.effort = kSmallEffort;
+    if (const symbolic::Solution solution = solver_.solve(exact); solution.answer == symbolic::Answer::kSatisfiable)
       return solution.values;
     if (turned.kind != Kind::kRefusal) return std::nullopt;
     return solver_.guess(query([](const Condition& any) { return any.kind == Kind::kCheck; }));
@@ -305,6 +310,7 @@ class Surveyor {
   World& world_;
   const HostCode& code_;
   symbolic::Solver solver_;
+  const Entry* entry_ = nullptr;  ///< The one that is being explored.
   std::deque<Lead> leads_;
   /// The ways that earlier decisions have barred, each with the truth to turn and the arguments that came to it.
   std::map<uint64_t, std::pair<Term, Assignment>> detours_;

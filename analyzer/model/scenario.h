@@ -99,7 +99,7 @@ struct Scenario {
   std::map<uint64_t, Element> elements;      ///< By address.
   bool tries_fail_first = false;             ///< A try on an mbarrier fails once, wherever it may.
   bool skips_rounds = false;                 ///< Those of loops whose state repeats.
-  std::optional<uint8_t> made_up;            ///< Stands for every value that is not simulated, in place of a hash.
+  std::optional<uint32_t> made_up;           ///< Stands for every value that is not simulated, in place of a hash.
   std::map<uint32_t, bool> forced_branches;  ///< Each warp takes these, or does not, the first times that it comes by.
   std::optional<Steering> steering;
 

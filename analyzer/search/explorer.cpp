@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "analyzer/search/grid/several_blocks.h"
+#include "analyzer/search/masked_data.h"
 #include "analyzer/simulate/admission.h"
 #include "analyzer/simulate/input_symbols.h"
 
@@ -335,7 +336,7 @@ void Explorer::try_other_blocks() {
 /// A branch on a value that is not simulated, such as a sum of products, can go either way.
 void Explorer::try_made_up_values() {
   if (!deepest_->decided_on_made_up || undecided_sites().empty()) return;
-  for (const uint8_t value : {0, 1}) {
+  for (const uint32_t value : {0, 1}) {
     Scenario scenario = deepest_->scenario;
     scenario.made_up = value;
     attempt(scenario);
@@ -411,6 +412,7 @@ void Explorer::widen() {
     turner_.turn_decisions(base, !is_fruitful);
     fruitless_steps = turner_.edge_count() > known ? 0 : fruitless_steps + (judge_.steps_spent() - spent);
   }
+  for (const Scenario& masked : with_masked_data(judge_, *deepest_, turner_.open_inputs(*deepest_))) attempt(masked);
   reach_other_sites();
   try_made_up_values();
 }

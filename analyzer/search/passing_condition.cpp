@@ -90,9 +90,7 @@ class ConditionFinder {
     if (value < 0 || judge_.steps_spent() > end_) return;
     const Scenario scenario = inputs_.with(evidence_.witness->scenario, input, value);
     const Trial& trial = judge_.run(scenario);
-    // A run that goes out of bounds passes by luck.
-    const bool strays = trial.misses_its_data && !evidence_.witness->misses_its_data;
-    if (evidence_.shows(trial) || (trial.is_sound() && !strays))
+    if (evidence_.shows(trial) || trial.is_sound())
       passes.try_emplace(number(input, scenario), !evidence_.shows(trial));
   }
 

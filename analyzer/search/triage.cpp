@@ -246,7 +246,7 @@ class Triage {
     };
     if (witness.scenario.made_up || std::ranges::any_of(witness.made_up_operands, is_involved)) return true;
     if (!witness.decided_on_made_up && witness.made_up_operands.empty()) return false;
-    return std::ranges::any_of(std::array<uint8_t, 2>{0, 1}, [&](uint8_t value) {
+    return std::ranges::any_of(std::array<uint32_t, 2>{0, 1}, [&](uint32_t value) {
       Scenario other = witness.scenario;
       other.made_up = value;
       const Trial& trial = judge_.run(other);

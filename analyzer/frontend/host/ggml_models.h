@@ -1,4 +1,5 @@
-// ggml's copy of the devices' properties, which another file fills. core_models.h says how models work.
+// What ggml computes in other files: the devices' properties and the sizes of tensors. core_models.h says how models
+// work.
 #pragma once
 
 #include "analyzer/frontend/shim_headers.h"
@@ -10,6 +11,7 @@ constexpr ShimHeader kGgmlModels{"warplint_ggml_models.h", R"(
 #pragma clang system_header
 
 struct ggml_cuda_device_info;
+struct ggml_tensor;
 
 namespace __warplint {
 
@@ -43,6 +45,18 @@ WARPLINT_MODEL("::ggml_cuda_info", const void*, ggml_devices) {
   return info ? info : info = described((ggml_cuda_device_info*)allocate());
 }
 WARPLINT_MODEL("::ggml_cuda_get_device", int, ggml_device) { return 0; }
+
+template <class Tensor>
+auto product_of_axes(const Tensor* tensor, int first) -> decltype(long(tensor->ne[0])) {
+  long count = 1;
+  for (int axis = first; axis < 4; ++axis) count *= tensor->ne[axis];
+  return count;
+}
+inline long product_of_axes(const void*, long) { return 1; }
+template <class Tensor>
+long elements_of(const Tensor* tensor, int first_axis) { return product_of_axes(tensor, first_axis); }
+WARPLINT_MODEL("ggml_nelements", long, ggml_elements, const ggml_tensor* tensor) { return elements_of(tensor, 0); }
+WARPLINT_MODEL("ggml_nrows", long, ggml_rows, const ggml_tensor* tensor) { return elements_of(tensor, 1); }
 
 }  // namespace __warplint
 )"};

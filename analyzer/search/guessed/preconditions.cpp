@@ -86,12 +86,21 @@ class Doubts {
     return "";
   }
 
-  /// A wait that can be overtaken passes if there is too little work to overtake it. That is no disagreement of sizes.
+  /// A wait that can be overtaken passes if there is too little work to overtake it, and so does a race on addresses
+  /// that no input moves. That is no disagreement of sizes.
   bool is_order_of_longer_runs() const {
     const Trial& witness = *evidence_.witness;
-    return witness.completed() && witness.sightings.at(evidence_.key).candidate.hazard &&
+    const Candidate& candidate = witness.sightings.at(evidence_.key).candidate;
+    const bool is_fixed_race = candidate.impact == Impact::kRace && candidate.doubt == Doubt::kNone &&
+                               !witness.misses_its_data && !evidence_.is_avoidable;
+    return witness.completed() && (candidate.hazard || is_fixed_race) &&
            std::ranges::all_of(evidence_.deciders, [&](const auto& decider) {
-             return decider.second < inputs_.value(decider.first, witness.scenario);
+             const auto [input, passing] = decider;
+             const uint64_t failing = inputs_.value(input, witness.scenario);
+             if (passing < failing || !is_fixed_race || inputs_[input].initial >= failing) return passing < failing;
+             // A larger size passes too, where the host then makes another one smaller.
+             const Trial& least = judge_.run(inputs_.with(witness.scenario, input, inputs_[input].initial));
+             return least.is_sound() && !evidence_.shows(least);
            });
   }
 
