@@ -288,7 +288,8 @@ class RoleFinder {
     for (const Instruction& step : kernel_.code) {
       if (step.op == Op::kBranch) entries.clear();
       for (const Field& table : tables_read_by(step)) {
-        if ((entries[table] += step.results.size()) >= kFewestFields) roles_.record_tables.insert(table);
+        entries[table] += step.results.size();
+        if (entries[table] >= kFewestFields) roles_.record_tables.insert(table);
       }
     }
   }
