@@ -2,11 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <regex>
 
-#include <llvm/ADT/SmallVector.h>
-#include <llvm/ADT/StringRef.h>
 #include <llvm/Demangle/Demangle.h>
-#include <llvm/Support/Regex.h>
 
 #include "analyzer/driver/options/check_filter.h"
 
@@ -39,14 +37,8 @@ std::string kernel_name(const std::string& symbol) {
   if (demangler.partialDemangle(symbol.c_str()) || !demangler.isFunction()) return symbol;
   const std::unique_ptr<char, decltype(&std::free)> name(demangler.getFunctionName(nullptr, nullptr), &std::free);
   // nvcc wraps internal names in a namespace of its own.
-  static const llvm::Regex kUnnamed(R"(\(anonymous namespace\)::|_INTERNAL_[[:alnum:]_]+::)");
-  std::string text;
-  llvm::StringRef rest = name.get();
-  for (llvm::SmallVector<llvm::StringRef> match; kUnnamed.match(rest, &match);) {
-    text.append(rest.begin(), match.front().begin());
-    rest = rest.substr(match.front().end() - rest.begin());
-  }
-  return text.append(rest);
+  static const std::regex kUnnamed(R"(\(anonymous namespace\)::|_INTERNAL_\w+::)");
+  return std::regex_replace(name.get(), kUnnamed, "");
 }
 
 std::string kernel_label(const std::string& symbol) {
