@@ -85,12 +85,15 @@ class ErrorLog : public clang::DiagnosticConsumer {
     if (level < clang::DiagnosticsEngine::Error || !diagnostic.hasSourceManager()) return;
     const clang::SourceManager& sources = diagnostic.getSourceManager();
     for (auto at = diagnostic.getLocation(); at.isMacroID(); at = sources.getImmediateExpansionRange(at).getBegin()) {
-      failed_in_assert_ |= clang::Lexer::getImmediateMacroName(at, sources, {}) == "assert";
+      const llvm::StringRef macro = clang::Lexer::getImmediateMacroName(at, sources, {});
+      failed_in_assert_ |= macro == "assert";
+      lacks_textures_ |= macro == "__nv_tex_surf_handler";
     }
   }
 
   /// Returns whether another run may get further.
   bool adapt(Adaptations& adaptations) const {
+    if (lacks_textures_ && !std::exchange(adaptations.has_textures, true)) return true;
     if (repairs_.apply_to(adaptations.repaired)) return true;
     // An assert may name something that exists only in a debug build.
     return failed_in_assert_ && std::exchange(adaptations.keeps_asserts, false);
@@ -107,6 +110,7 @@ class ErrorLog : public clang::DiagnosticConsumer {
   clang::TextDiagnosticPrinter printer_{stream_, options_};
   DiagnosedRepairs repairs_;
   bool failed_in_assert_ = false;
+  bool lacks_textures_ = false;
   bool has_stopped_ = false;
 };
 
@@ -201,7 +205,7 @@ void run_safely(const Job& job, const std::function<void()>& work) {
   if (failure) throw InputError(*failure);
 }
 
-void compile_host_side(const Job& job, Adaptations adaptations, Unit& unit) {
+HostSide compile_host_side(const Job& job, Adaptations adaptations) {
   adaptations.side = Side::kHost;
   bool makes_stand_ins = true;
   for (int round = 0;; ++round) {
@@ -209,11 +213,7 @@ void compile_host_side(const Job& job, Adaptations adaptations, Unit& unit) {
     host::HostCompilation compilation{job, makes_stand_ins};
     CompileAction<host::make_host_reader, host::HostCompilation> action(compilation);
     std::set<std::string> files = run_clang(job, adaptations, action, log).found;
-    if (compilation.code) {
-      unit.host = std::move(compilation.code);
-      files.insert(unit.files.begin(), unit.files.end());
-      return unit.files.assign(files.begin(), files.end());
-    }
+    if (compilation.code) return {std::move(compilation.code), std::move(files)};
     if (round < kMostRepairRounds && log.adapt(adaptations)) continue;
     if (!compilation.has_parsed || !std::exchange(makes_stand_ins, false)) throw InputError(log.text());
   }
@@ -221,7 +221,12 @@ void compile_host_side(const Job& job, Adaptations adaptations, Unit& unit) {
 
 void add_host_code(const Job& job, const Adaptations& adaptations, Unit& unit) {
   try {
-    run_safely(job, [&] { compile_host_side(job, adaptations, unit); });
+    HostSide& side = (*job.host_sides)[job.instantiations];
+    if (!side.code) run_safely(job, [&] { side = compile_host_side(job, adaptations); });
+    unit.host = side.code;
+    std::set<std::string> files = side.files;
+    files.insert(unit.files.begin(), unit.files.end());
+    unit.files.assign(files.begin(), files.end());
   } catch (const InputError& error) {
     const llvm::SmallVector<llvm::StringRef> lines(llvm::split(error.what(), '\n'));
     const auto* first = llvm::find_if(lines, [](llvm::StringRef line) { return line.contains("error: "); });

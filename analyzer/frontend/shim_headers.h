@@ -41,6 +41,13 @@ constexpr ShimHeader kCurandShim{"curand_mtgp32_kernel.h", R"(
 #endif
 )"};
 
+/// Clang's code for textures takes a tenth of a small unit's time. A unit that needs it fails here, and gets it then.
+constexpr ShimHeader kNoTexturesShim{"__clang_cuda_texture_intrinsics.h", R"(
+template <class... Arguments>
+__device__ void __warplint_no_textures(Arguments...) = delete;
+#define __nv_tex_surf_handler(...) __warplint_no_textures(__VA_ARGS__)
+)"};
+
 /// nvcc's atomic built-ins. Clang's own lose their scope, and its updates their order, so flags are written in PTX.
 constexpr ShimHeader kAtomicsPrelude{"warplint_atomics.h", R"(
 #pragma clang system_header

@@ -157,6 +157,7 @@ llvm::IntrusiveRefCntPtr<vfs::FileSystem> make_source_file_system(const Job& job
        {host::kCoreModels, host::kCudaModels, host::kTorchModels, host::kGgmlModels, host::kStandIns})
     add(header);
   if (adaptations.side == Side::kHost) add(host::kStringShim);
+  if (!adaptations.has_textures) add(kNoTexturesShim);
   if (adaptations.keeps_asserts) add(kAssertShim);
   add({kInstantiatingFile, instantiating_source(job.instantiations)});
   const auto overlay = llvm::makeIntrusiveRefCnt<vfs::OverlayFileSystem>(

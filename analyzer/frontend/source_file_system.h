@@ -18,6 +18,7 @@ constexpr const char* kShimFolder = "/warplint-shims";
 struct Adaptations {
   Side side = Side::kDevice;
   bool keeps_asserts = true;
+  bool has_textures = false;
   bool keeps_only_directives = false;
   RepairedFiles repaired;
 };

@@ -100,6 +100,13 @@ class UnitReader : public clang::MultiplexConsumer {
 
   void InitializeSema(clang::Sema& sema) override { sema_ = &sema; }
 
+  /// Such a function of the standard library can neither run on the device nor instantiate a kernel.
+  bool shouldSkipFunctionBody(clang::Decl* declaration) override {
+    if (declaration->isTemplated() || declaration->hasAttr<clang::CUDADeviceAttr>()) return false;
+    const clang::DeclContext* scope = declaration->getDeclContext()->getEnclosingNamespaceContext();
+    return scope->isStdNamespace() && sema_->getSourceManager().isInSystemHeader(declaration->getLocation());
+  }
+
   bool HandleTopLevelDecl(clang::DeclGroupRef group) override {
     for (clang::Decl* declaration : group) {
       if (compilation_.was_repaired) restore_shared_variables(*declaration);
@@ -211,6 +218,7 @@ std::unique_ptr<clang::ASTConsumer> make_unit_reader(clang::CompilerInstance& co
   const clang::TargetOptions& target = compiler.getTargetOpts();
   compilation.backend = {target.CPU, llvm::join(target.Features, ","),
                          compilation.job.toolkit.root + "/nvvm/libdevice/libdevice.10.bc"};
+  compiler.getFrontendOpts().SkipFunctionBodies = true;
   auto reader =
       std::make_unique<UnitReader>(compilation, clang::CreateLLVMCodeGen(compiler, file, compilation.context));
   compiler.getPreprocessor().addPPCallbacks(std::make_unique<SkipRecorder>(reader->skipped()));

@@ -79,6 +79,11 @@ std::optional<Word> Launcher::read(const Contents& contents, int64_t offset, uns
   return contents.read(offset, bytes, world_.terms, std::ref(from_outside));
 }
 
+bool Launcher::passes_on(const Cell& cell, int64_t offset) const {
+  return cell.kind == Cell::Kind::kOutside && cell.start <= offset &&
+         !survey_->world.outside.was_read(cell.outside, cell.skipped + offset - cell.start, 1);
+}
+
 std::vector<uint64_t> Launcher::addresses_in(const Word& pointer) const {
   std::vector<uint64_t> addresses{pointer.low()};
   for (const symbolic::Term part : world_.terms.closure({&pointer.term, 1})) {

@@ -40,6 +40,8 @@ class Launcher {
 
   /// Nothing where the host passes bytes on, or leaves them, without ever having looked at them.
   std::optional<Word> read(const Contents& contents, int64_t offset, unsigned bytes);
+  /// Whether the host has never looked at the byte at `offset`, which lies in `cell`.
+  bool passes_on(const Cell& cell, int64_t offset) const;
 
   /// The addresses that a pointer is made from, whichever values the symbols have.
   std::vector<uint64_t> addresses_in(const Word& pointer) const;

@@ -54,8 +54,12 @@ uint64_t digest(const History& history) {
   for (const RemoteOperation& remote : history.remote_operations) hash.add(remote.event, remote.target);
   for (const GlobalOperand& operand : history.global_operands) hash.add(operand.event, operand.address);
   for (const uint8_t byte : history.stored_bytes) hash.add(byte);
-  hash.add(history.faults.size(), history.overruns.size(), history.deviations.size(), history.bad_operands.size(),
-           history.undefined_uses.size(), history.failed_cancels.size());
+  for (const Overrun& overrun : history.overruns)
+    hash.add(overrun.event, overrun.basis, overrun.offset, overrun.size, overrun.limit);
+  for (const Deviation& deviation : history.deviations) hash.add(deviation.event, deviation.value);
+  for (const BadOperand& operand : history.bad_operands) hash.add(operand.event, operand.rule, operand.value);
+  for (const UndefinedUse& use : history.undefined_uses) hash.add(use.source, use.instruction, use.warp, use.lanes);
+  hash.add(history.faults.size(), history.failed_cancels.size());
   return hash.value();
 }
 

@@ -15,6 +15,7 @@ namespace {
 using simulate::Ending;
 
 constexpr uint64_t kMostFruitlessSteps = 5'000'000;
+constexpr uint64_t kStepsWorthShortening = 50'000;
 constexpr int kMostClimbs = 6;
 constexpr int kMostRepairs = 3;
 constexpr int kMostFlipsOfValue = 3;
@@ -225,6 +226,26 @@ void Explorer::repair() {
   }
 }
 
+/// Each flip costs a run like the one that it starts from, which may be far longer than its branches need.
+const Trial& Explorer::shortened(const Trial& trial) {
+  const auto ways = [](const auto& entry) { return std::tuple(entry.first, entry.second.taken, entry.second.passed); };
+  const Trial* shortest = &trial;
+  for (const auto& [input, value] : trial.scenario.values) {
+    const Input& about = judge_.inputs()[input];
+    if (!is_size(about) || about.kind == Input::Kind::kTable || !influence_.loops.has(input)) continue;
+    for (const uint64_t smaller : ladder(about, true)) {
+      if (smaller > value / 2 || shortest->steps < kStepsWorthShortening || !may_go_on()) break;
+      const Trial& other = attempt(judge_.inputs().with(shortest->scenario, input, smaller));
+      if (other.steps > shortest->steps / 2) break;
+      if (depth_of(other) < depth_of(trial) || !std::ranges::equal(other.branches, trial.branches, {}, ways, ways))
+        continue;
+      shortest = &other;
+      break;
+    }
+  }
+  return *shortest;
+}
+
 void Explorer::flip_branches(const Trial& base) {
   const simulate::Origin deciders = turner_.open_inputs(base);
   const simulate::InputCatalog& inputs = judge_.inputs();
@@ -404,7 +425,7 @@ void Explorer::widen() {
   promising_.push_front(deepest_);
   // Some branches rest on hashes or on data, and no choice of one input turns them.
   for (uint64_t fruitless_steps = 0; !promising_.empty() && may_go_on(); promising_.pop_front()) {
-    const Trial& base = *promising_.front();
+    const Trial& base = shortened(*promising_.front());
     const size_t known = turner_.edge_count();
     const uint64_t spent = judge_.steps_spent();
     const bool is_fruitful = fruitless_steps < kMostFruitlessSteps;

@@ -45,6 +45,7 @@ class Explorer {
   std::vector<Scenario> with_more_room(const Scenario& base, InputId table) const;
   void climb_together();
   void repair();
+  const Trial& shortened(const Trial& trial);
   void flip_branches(const Trial& base);
   void try_edges();
   void try_mixes();

@@ -148,7 +148,7 @@ void Judge::rerun(const Scenario& scenario, Record& record) {
     return;
   }
   tapes_.clear();
-  quiet_histories_.clear();
+  sightings_of_history_.clear();
   step_limit_ = std::max(step_limit_, wider.steps);
   record = std::move(wider);
 }
@@ -173,7 +173,7 @@ const Trial& Judge::run(const Scenario& scenario) {
   trial.visits = std::move(record.visits);
   trial.branches.assign(record.branches.begin(), record.branches.end());
   trial.comparisons = std::move(record.comparisons);
-  if (trial.completed() && trial.sightings.empty() && !record.skipped_rounds) {
+  if ((trial.completed() || trial.ending == Ending::kTooLong) && !record.skipped_rounds) {
     tapes_.emplace_front(&trial, std::move(record.tape));
     if (tapes_.size() > kMostTapes) tapes_.pop_back();
   }
@@ -197,7 +197,8 @@ Trial Judge::run_aside(const Scenario& scenario) {
 bool Judge::recall(const Scenario& scenario, Trial& trial) {
   for (auto entry = tapes_.begin(); entry != tapes_.end(); ++entry) {
     const auto& [earlier, tape] = *entry;
-    if (earlier->scenario.made_up != scenario.made_up) continue;
+    const bool may_get_further = !earlier->completed() && earlier->steps < step_limit_of(scenario);
+    if (earlier->scenario.made_up != scenario.made_up || may_get_further) continue;
     auto comparisons = tape.play(program_.current(), inputs_, earlier->scenario, scenario, earlier->comparisons);
     if (!comparisons) continue;
     trial = *earlier;
@@ -215,7 +216,10 @@ bool Judge::recall(const Scenario& scenario, Trial& trial) {
 bool Judge::run_checks(const Record& record, Trial& trial) {
   const std::optional<uint64_t> digest =
       trial.completed() ? std::optional(machine::digest(record.history)) : std::nullopt;
-  if (digest && quiet_histories_.contains(*digest)) return true;
+  if (digest && sightings_of_history_.contains(*digest)) {
+    trial.sightings = sightings_of_history_.at(*digest);
+    return true;
+  }
   const RunView view(subject_, record);
   if (trial.completed() && program_.compare_stores(view.races().stores_to_compare)) return false;
   approximations_.insert(view.races().approximations.begin(), view.races().approximations.end());
@@ -244,7 +248,7 @@ bool Judge::run_checks(const Record& record, Trial& trial) {
     trial.sightings[key] = {std::move(candidate), event.warp, event.occurrence, event.instruction};
     if (trial.is_disrupted) break;
   }
-  if (digest && trial.sightings.empty()) quiet_histories_.insert(*digest);
+  if (digest && !trial.is_disrupted) sightings_of_history_[*digest] = trial.sightings;
   return true;
 }
 

@@ -124,8 +124,9 @@ class Judge {
   std::set<Scenario> long_runs_;
   std::map<Key, int> failed_confirmations_;
   std::set<machine::ApproximatedAt> approximations_;
-  std::set<uint64_t> quiet_histories_;  ///< Most inputs change nothing that a check reads.
-  /// Of runs that completed with no sighting; the most recently useful comes first.
+  /// By the digest of a history, since most inputs change nothing that a check reads.
+  std::map<uint64_t, std::map<Key, Sighting>> sightings_of_history_;
+  /// Of runs that completed or were cut off; the most recently useful comes first.
   std::list<std::pair<const Trial*, simulate::InputTape>> tapes_;
   uint64_t step_limit_ = budget_.first_run_steps;
   uint64_t steps_spent_ = 0;

@@ -135,9 +135,12 @@ void Interpreter::compute_opaque(Warp& warp, const Instruction& instruction, Lan
   LaneValues seeds;
   const auto [seed, commutes] = std::get<kernel::OpaqueFunction>(instruction.detail);
   seeds.fill(seed);
+  const bool is_common = std::ranges::all_of(
+      instruction.inputs, [&](kernel::Register input) { return warp.registers[input].is_common(lanes); });
+  const LaneMask distinct = is_common ? lane_bit(first_lane(lanes)) : lanes;
   for (const kernel::Register input : instruction.inputs) {
     origin |= warp.registers[input].origin;
-    for (const unsigned lane : Lanes(lanes)) {
+    for (const unsigned lane : Lanes(distinct)) {
       const uint64_t value = warp.registers[input][lane];
       seeds[lane] = commutes ? seeds[lane] + scramble(seed, value) : scramble(seeds[lane], value);
     }
@@ -147,9 +150,13 @@ void Interpreter::compute_opaque(Warp& warp, const Instruction& instruction, Lan
     const kernel::Register result = instruction.results[i];
     if (result == kNone) continue;
     LaneValues values;
-    for (const unsigned lane : Lanes(lanes))
+    for (const unsigned lane : Lanes(distinct))
       values[lane] = low_bits(run_.make_up(scramble(seeds[lane], i)), run_.program.registers[result].bits);
-    warp.registers.write(result, lanes, values, origin);
+    if (is_common) {
+      warp.registers.write(result, lanes, {values[first_lane(lanes)], origin});
+    } else {
+      warp.registers.write(result, lanes, values, origin);
+    }
     warp.registers.mark_undefined(result, undefined.lanes, undefined.since);
   }
 }

@@ -13,10 +13,9 @@ namespace {
 constexpr uint64_t kIndirectAlignment = 1 << 20;
 
 /// Null if the host has written none of those bytes.
-const launch::Cell* first_cell_in(const launch::Launch& made, launch::ObjectId object, int64_t offset, uint32_t size) {
-  const auto contents = made.memory.find(object);
-  if (contents == made.memory.end()) return nullptr;
-  const std::vector<launch::Cell>& cells = contents->second.cells();
+const launch::Cell* first_cell_in(const launch::Contents* contents, int64_t offset, uint32_t size) {
+  if (contents == nullptr) return nullptr;
+  const std::vector<launch::Cell>& cells = contents->cells();
   const auto cell = std::ranges::upper_bound(cells, offset, {}, &launch::Cell::end);
   return cell != cells.end() && cell->start < offset + size ? &*cell : nullptr;
 }
@@ -177,27 +176,39 @@ uint64_t table_element(const TableFill& fill, uint64_t region, uint64_t index) {
   }
 }
 
+Memory::Region& Memory::region_at(uint64_t address) {
+  const auto [entry, is_new] = regions_.try_emplace(address >> kernel::kRegionShift);
+  auto& [number, region] = *entry;
+  if (!is_new) return region;
+  region.known = inputs_.known_contents(number);
+  if (!scenario_.host) return region;
+  region.is_written = inputs_.is_written(scenario_, number);
+  const auto& objects = inputs_.host().launch(*scenario_.host).memory;
+  if (const auto object = objects.find(launch::object_at(address)); object != objects.end())
+    region.from_host = &object->second;
+  return region;
+}
+
 Value Memory::read_global(uint64_t address, uint32_t size, Use use) {
   const uint64_t region = address >> kernel::kRegionShift;
   const uint64_t offset = address - kernel::region_base(region);
-  if (scenario_.host && (use.is_first_value || !inputs_.is_written(scenario_, region))) {
-    // Large buffers are mostly unwritten or cleared, and what is looked up in full is kept.
-    const launch::ObjectId object = launch::object_at(address);
-    const launch::Cell* cell = object != kernel::kNone ? first_cell_in(inputs_.host().launch(*scenario_.host), object,
-                                                                       static_cast<int64_t>(offset), size)
-                                                       : nullptr;
-    if (cell != nullptr && is_cleared(*cell, static_cast<int64_t>(offset), size)) return {};
-    const std::optional<Value> value =
-        cell != nullptr || inputs_.known_contents(region) != nullptr ? from_host(address, size) : std::nullopt;
-    if (value) return *value;
+  Region& buffer = region_at(address);
+  if (use.is_first_value || !buffer.is_written) {
+    // Large buffers are mostly unwritten, cleared or passed on, and what is looked up in full is kept.
+    const auto start = static_cast<int64_t>(offset);
+    const launch::Cell* cell = first_cell_in(buffer.from_host, start, size);
+    if (cell != nullptr && is_cleared(*cell, start, size)) return {};
+    const bool is_shown = cell != nullptr && !inputs_.host().launcher().passes_on(*cell, start);
+    if (const auto value = is_shown || buffer.known != nullptr ? from_host(address, size) : std::nullopt) return *value;
   }
-  if (const std::vector<uint8_t>* known = inputs_.known_contents(region); known != nullptr && offset < known->size()) {
+  if (const std::vector<uint8_t>* known = buffer.known; known != nullptr && offset < known->size()) {
     Value value;
     for (uint32_t i = 0; i < size && offset + i < known->size(); ++i)
       value.bits |= uint64_t{(*known)[offset + i]} << 8 * i;
     if (!use.is_pointer) return value;
   }
-  const InputId table = inputs_.table(region, scenario_);
+  if (!buffer.table) buffer.table = inputs_.table(region, scenario_);
+  const InputId table = *buffer.table;
   if (use.is_per_thread) inputs_.mark_per_thread(table);
   const Value source = input(table);
   const Origin origin = source.origin | Origin::of(Origin::Mark::kData);

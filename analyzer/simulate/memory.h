@@ -7,6 +7,10 @@
 #include "analyzer/simulate/inputs.h"
 #include "analyzer/simulate/origin.h"
 
+namespace warplint::launch {
+class Contents;
+}
+
 namespace warplint::simulate {
 
 uint64_t table_element(const TableFill& fill, uint64_t region, uint64_t index);
@@ -53,6 +57,15 @@ class Memory {
     std::bitset<kPageSize> written;
   };
 
+  /// What all addresses of a buffer in global memory share.
+  struct Region {
+    const launch::Contents* from_host = nullptr;
+    const std::vector<uint8_t>* known = nullptr;
+    bool is_written = false;  ///< By the kernel.
+    std::optional<InputId> table;
+  };
+
+  Region& region_at(uint64_t address);
   Value invent(uint64_t address, uint32_t size, Use use);
   std::optional<Value> from_host(uint64_t address, uint32_t size);
   std::optional<TensorMapSize> find_tensor_map(uint64_t address);
@@ -62,6 +75,7 @@ class Memory {
   InputCatalog& inputs_;
   const Scenario& scenario_;
   std::unordered_map<uint64_t, Page> pages_;
+  std::map<uint64_t, Region> regions_;
   std::map<std::pair<uint64_t, uint32_t>, std::optional<Value>> host_values_;  ///< By address and size.
   std::map<uint64_t, std::optional<TensorMapSize>> tensor_maps_;
   Origin inputs_read_;

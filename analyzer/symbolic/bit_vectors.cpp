@@ -1,5 +1,7 @@
 #include "analyzer/symbolic/bit_vectors.h"
 
+#include <bit>
+
 #include <z3++.h>
 
 #include "analyzer/symbolic/z3_steps.h"
@@ -7,8 +9,12 @@
 namespace warplint::symbolic {
 namespace {
 
+using Part = Formula::Part;
+
 /// Z3 does not count the turning of terms into clauses, which takes this long for each pair of bits in a product.
 constexpr uint64_t kStepsOfTerm = 20;
+/// A new context takes about as long to make.
+constexpr uint32_t kQuickSteps = 10'000;
 
 z3::expr number(z3::context& context, Bits value, unsigned width) {
   if (width <= 64) return context.bv_val(static_cast<uint64_t>(value), width);
@@ -27,8 +33,8 @@ z3::expr count_bits(Op op, const z3::expr& a, unsigned width) {
   return count;
 }
 
-z3::expr combine(const Node& node, const z3::expr& a, const z3::expr& b, const z3::expr& c) {
-  switch (node.op) {
+z3::expr combine(const Part& part, const z3::expr& a, const z3::expr& b, const z3::expr& c) {
+  switch (part.op) {
     case Op::kAdd:
       return a + b;
     case Op::kSubtract:
@@ -64,87 +70,119 @@ z3::expr combine(const Node& node, const z3::expr& a, const z3::expr& b, const z
     case Op::kSelect:
       return z3::ite(a == 1, b, c);
     case Op::kZeroExtend:
-      return z3::zext(a, node.width - a.get_sort().bv_size());
+      return z3::zext(a, part.width - a.get_sort().bv_size());
     case Op::kSignExtend:
-      return z3::sext(a, node.width - a.get_sort().bv_size());
+      return z3::sext(a, part.width - a.get_sort().bv_size());
     case Op::kExtract:
-      return a.extract(b.get_numeral_uint() + node.width - 1, b.get_numeral_uint());
+      return a.extract(b.get_numeral_uint() + part.width - 1, b.get_numeral_uint());
     case Op::kConcat:
       return z3::concat(b, a);
     default:
-      return count_bits(node.op, a, node.width);
+      return count_bits(part.op, a, part.width);
   }
 }
 
-bool divides(Op op) { return op >= Op::kDivide && op <= Op::kSignedRemainder; }
+/// Z3 would build a whole divider for it.
+z3::expr divided_by_power(Op op, const z3::expr& a, int power) {
+  const auto width = static_cast<int>(a.get_sort().bv_size());
+  const z3::expr towards_zero = a + z3::lshr(z3::ashr(a, width - 1), width - power);
+  return op == Op::kSignedDivide ? z3::ashr(towards_zero, power) : a - z3::shl(z3::ashr(towards_zero, power), power);
+}
+
+/// The work on a product or a quotient grows with the square of its width, and sizes fill few of their 64 bits.
+unsigned working_width(const Part& part, const Formula& formula) {
+  const Interval& a = formula.parts[part.operands[0]].values;
+  const Interval& b = formula.parts[part.operands[1]].values;
+  const bool is_unsigned = part.op == Op::kDivide || part.op == Op::kRemainder;
+  if (is_unsigned && (a.low < 0 || b.low < 0)) return part.width;
+  return std::min<unsigned>(std::max({a.bits(), b.bits(), part.values.bits()}), part.width);
+}
+
+bool is_quadratic(Op op) { return op == Op::kMultiply || divides(op); }
+
+bool is_power_of_two(const Part& part) {
+  return part.op == Op::kConstant && part.width <= 64 && part.values.low > 1 &&
+         std::has_single_bit(static_cast<uint64_t>(part.value));
+}
+
+z3::expr product_or_quotient(const Part& part, const Formula& formula, const z3::expr& a, const z3::expr& b) {
+  const Part& divisor = formula.parts[part.operands[1]];
+  const bool is_signed = part.op == Op::kSignedDivide || part.op == Op::kSignedRemainder;
+  const bool are_natural = formula.parts[part.operands[0]].values.low >= 0 && divisor.values.low >= 0;
+  if (is_signed && !are_natural && is_power_of_two(divisor))
+    return divided_by_power(part.op, a, std::countr_zero(static_cast<uint64_t>(divisor.value)));
+  Part narrow = part;
+  narrow.width = working_width(part, formula);
+  if (is_signed && are_natural) narrow.op = part.op == Op::kSignedDivide ? Op::kDivide : Op::kRemainder;
+  const z3::expr result = combine(narrow, a.extract(narrow.width - 1, 0), b.extract(narrow.width - 1, 0), b);
+  return (part.values.low >= 0 ? z3::zext : z3::sext)(result, part.width - narrow.width);
+}
+
+z3::expr unknown(z3::solver& solver, const Part& part, uint32_t index) {
+  z3::context& context = solver.ctx();
+  const auto any_value = [&](unsigned width) {
+    return context.constant(context.int_symbol(static_cast<int>(index)), context.bv_sort(width));
+  };
+  if (!part.chosen) return any_value(part.width);
+  const auto [low, high] = *part.chosen;
+  if (low != 0 || high <= 1 || !std::has_single_bit(static_cast<uint64_t>(high) + 1)) {
+    const z3::expr value = any_value(part.width);
+    solver.add(value >= number(context, low, part.width) && value <= number(context, high, part.width));
+    return value;
+  }
+  const unsigned bits = std::min<unsigned>(part.chosen->bits() - 1, part.width);
+  const z3::expr value = z3::zext(any_value(bits), part.width - bits);
+  return part.value != 0 ? z3::ite(any_value(1) == 1, number(context, part.value, part.width), value) : value;
+}
+
+BitVectors::Reply ask(z3::context& context, const Formula& formula, uint32_t effort) {
+  z3::solver solver(context, "QF_BV");
+  std::vector<z3::expr> made;
+  for (const Part& part : formula.parts) {
+    const auto [a, b, c] = part.operands;
+    made.push_back(part.op == Op::kConstant ? number(context, part.value, part.width)
+                   : part.op == Op::kSymbol ? unknown(solver, part, made.size())
+                   : is_quadratic(part.op)  ? product_or_quotient(part, formula, made[a], made[b])
+                                            : combine(part, made[a], made[b], made[c]));
+  }
+  for (const uint32_t truth : formula.truths) solver.add(made[truth] == 1);
+
+  const uint64_t before = steps_of(solver);
+  BitVectors::Reply reply{check(solver, effort), steps_of(solver) - before};
+  if (reply.answer != Answer::kSatisfiable) return reply;
+  const z3::model model = solver.get_model();
+  for (uint32_t index = 0; index < made.size(); ++index) {
+    if (formula.parts[index].op == Op::kSymbol && formula.parts[index].width <= 64)
+      reply.values[index] = model.eval(made[index], true).get_numeral_uint64();
+  }
+  return reply;
+}
+
+/// What a context has seen steers Z3. In a new one, the reply is the same whichever process or kernel asks first.
+BitVectors::Reply ask_once(const Formula& formula, uint32_t effort) {
+  static std::map<std::pair<uint32_t, Formula>, BitVectors::Reply> replies;
+  const auto known = replies.find({effort, formula});
+  if (known != replies.end()) return known->second;
+  z3::context context;
+  return replies[{effort, formula}] = ask(context, formula, effort);
+}
 
 }  // namespace
 
-BitVectors::BitVectors(const Terms& terms)
-    : terms_(terms), valuation_(terms), context_(std::make_unique<z3::context>()) {}
+BitVectors::BitVectors() : context_(std::make_unique<z3::context>()) {}
 BitVectors::~BitVectors() = default;
 
-Answer BitVectors::solve(std::span<const Term> truths, std::set<SymbolId> frozen, const Freedom& freedom,
-                         uint32_t effort, Assignment& values) {
-  z3::context& context = *context_;
-  const std::vector<Term> parts = terms_.closure(truths);
-  const auto freeze = [&](Term term) { frozen.insert(terms_.symbols_in(term).begin(), terms_.symbols_in(term).end()); };
-  for (const Term part : parts) {
-    const Node& node = terms_[part];
-    if (freedom.fixes_divisors && divides(node.op)) freeze(node.operands[1]);
-    if (!freedom.frees_reals && is_real(node.op)) freeze(part);
-  }
-  const auto is_fixed = [&](Term term) {
-    return std::ranges::all_of(terms_.symbols_in(term), [&](SymbolId symbol) { return frozen.contains(symbol); });
-  };
+BitVectors::Reply BitVectors::solve(const Formula& formula, uint32_t effort) {
   uint64_t size = 0;
-  for (const Term part : parts) {
-    const Node& node = terms_[part];
-    const bool is_quadratic = (node.op == Op::kMultiply || divides(node.op)) && !is_fixed(part);
-    size += kStepsOfTerm + (is_quadratic ? uint64_t{node.width} * node.width : 0);
+  for (const Part& part : formula.parts) {
+    const uint64_t width = is_quadratic(part.op) ? working_width(part, formula) : 0;
+    size += kStepsOfTerm + (width * width);
   }
-  steps_taken_ += std::min<uint64_t>(size, effort);
-  if (size >= effort) return Answer::kOutOfBudget;
-
-  z3::solver solver(context, "QF_BV");
-  valuation_.reset(values);
-  std::unordered_map<Term, z3::expr> made{{kNoTerm, context.bv_val(0, 1)}};
-  std::vector<std::pair<SymbolId, z3::expr>> chosen;
-  const auto any_value = [&](Term term, unsigned width) {
-    return context.constant(context.int_symbol(static_cast<int>(term)), context.bv_sort(width));
-  };
-  const auto choose = [&](Term term, SymbolId id) {
-    const Symbol& symbol = terms_.symbols()[id];
-    const uint64_t now = terms_.value_of(id, values);
-    z3::expr value = any_value(term, symbol.width);
-    if (symbol.range) {
-      solver.add(value >= number(context, symbol.range->first, symbol.width) &&
-                 value <= number(context, symbol.range->second, symbol.width));
-    } else if (symbol.type == Symbol::Type::kSize && symbol.width > freedom.size_bits) {
-      value = z3::zext(any_value(term, freedom.size_bits), symbol.width - freedom.size_bits);
-      if (now >> freedom.size_bits != 0)
-        value = z3::ite(any_value(term, 1) == 1, number(context, now, symbol.width), value);
-    }
-    return chosen.emplace_back(id, value).second;
-  };
-  for (const Term part : parts) {
-    const Node& node = terms_[part];
-    const auto [a, b, c] = node.operands;
-    made.emplace(part, is_fixed(part)           ? number(context, valuation_(part), node.width)
-                       : node.op == Op::kSymbol ? choose(part, node.value)
-                       : is_real(node.op)       ? any_value(part, node.width)
-                                                : combine(node, made.at(a), made.at(b), made.at(c)));
-  }
-  for (const Term truth : truths) solver.add(made.at(truth) == 1);
-
-  const uint64_t before = steps_of(solver);
-  const Answer answer = check(solver, effort - size);
-  steps_taken_ += steps_of(solver) - before;
-  if (answer != Answer::kSatisfiable) return answer;
-  const z3::model model = solver.get_model();
-  for (const auto& [symbol, value] : chosen)
-    terms_.assign(symbol, model.eval(value, true).get_numeral_uint64(), values);
-  return answer;
+  if (size >= effort) return {.steps = effort};
+  Reply reply = size < kQuickSteps ? ask(*context_, formula, std::min<uint64_t>(kQuickSteps, effort - size)) : Reply();
+  if (reply.answer == Answer::kOutOfBudget && reply.steps < effort - size) reply = ask_once(formula, effort - size);
+  reply.steps += size;
+  return reply;
 }
 
 }  // namespace warplint::symbolic

@@ -1,11 +1,10 @@
-// Hands terms to Z3.
+// Hands formulas to Z3.
 #pragma once
 
 #include <memory>
-#include <set>
 
 #include "analyzer/symbolic/answer.h"
-#include "analyzer/symbolic/terms.h"
+#include "analyzer/symbolic/formula.h"
 
 namespace z3 {
 class context;  // NOLINT(readability-identifier-naming): it is Z3's.
@@ -15,26 +14,20 @@ namespace warplint::symbolic {
 
 class BitVectors {
  public:
-  /// What Z3 may choose.
-  struct Freedom {
-    unsigned size_bits = 0;
-    bool frees_reals = false;     ///< Results of real arithmetic may be anything.
-    bool fixes_divisors = false;  ///< A division by a symbol is seldom decided.
+  struct Reply {
+    Answer answer = Answer::kOutOfBudget;
+    uint64_t steps = 0;
+    std::map<uint32_t, uint64_t> values;  ///< Of the unknowns, by their parts.
   };
 
-  explicit BitVectors(const Terms& terms);
+  BitVectors();
   ~BitVectors();
 
-  /// Changes `values` into a solution, if there is one.
-  Answer solve(std::span<const Term> truths, std::set<SymbolId> frozen, const Freedom& freedom, uint32_t effort,
-               Assignment& values);
-  uint64_t steps_taken() const { return steps_taken_; }
+  /// The process remembers its replies to hard formulas, which each target and each instance of a template ask again.
+  Reply solve(const Formula& formula, uint32_t effort);
 
  private:
-  const Terms& terms_;
-  Valuation valuation_;
   std::unique_ptr<z3::context> context_;
-  uint64_t steps_taken_ = 0;
 };
 
 }  // namespace warplint::symbolic

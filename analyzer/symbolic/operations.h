@@ -56,6 +56,7 @@ enum class Op : uint8_t {
 };
 
 constexpr bool is_real(Op op) { return op >= Op::kRealAdd; }
+constexpr bool divides(Op op) { return op >= Op::kDivide && op <= Op::kSignedRemainder; }
 
 constexpr Bits truncated(Bits value, unsigned width) { return width >= 128 ? value : value & ((Bits{1} << width) - 1); }
 

@@ -171,14 +171,19 @@ Solution Solver::solve(const Query& query) {
   const std::vector<Term> truths = related(query);
   if (std::optional<Assignment> values = guess_several(query, truths))
     return {Answer::kSatisfiable, std::move(*values)};
-  if (!bit_vectors_) bit_vectors_ = std::make_unique<BitVectors>(terms_);
-  const auto ask = [&](const BitVectors::Freedom& freedom) {
-    const uint64_t before = bit_vectors_->steps_taken();
+  if (!bit_vectors_) bit_vectors_ = std::make_unique<BitVectors>();
+  const auto ask = [&](const Freedom& freedom) {
     Solution solution{.values = query.start};
-    if (effort_ != 0)
-      solution.answer =
-          bit_vectors_->solve(truths, query.frozen, freedom, std::min(effort_, query.effort), solution.values);
-    effort_ -= std::min(effort_, bit_vectors_->steps_taken() - before);
+    if (effort_ == 0) return solution;
+    valuation_.reset(query.start);
+    const Question question = question_for(terms_, truths, query.frozen, freedom, valuation_);
+    const BitVectors::Reply reply = bit_vectors_->solve(question.formula, std::min(effort_, query.effort));
+    effort_ -= std::min(effort_, reply.steps);
+    solution.answer = reply.answer;
+    for (const auto& [part, value] : reply.values) {
+      if (const auto symbol = question.symbols.find(part); symbol != question.symbols.end())
+        terms_.assign(symbol->second, value, solution.values);
+    }
     return solution;
   };
   // What can have any value here only makes it harder to show that there is no solution.

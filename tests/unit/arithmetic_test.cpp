@@ -1,8 +1,13 @@
+#include "analyzer/simulate/arithmetic.h"
+
+#include <random>
+
 #include <gtest/gtest.h>
 
 #include "analyzer/kernel/build.h"
 #include "analyzer/model/error.h"
 #include "analyzer/ptx/parser.h"
+#include "analyzer/simulate/lane_arithmetic.h"
 #include "analyzer/simulate/simulate.h"
 
 namespace warplint::simulate {
@@ -24,6 +29,42 @@ uint32_t result_of(const std::string& code) {
   InputCatalog inputs(kernel, {});
   const Record record = simulate(kernel, program, inputs, {.block = {32, 1, 1}}, {.steps = 10'000});
   return record.history.mbarriers.at(0).current().expectations.at(0).bytes.value();
+}
+
+TEST(Arithmetic, OfAWholeWarpIsThatOfEachLane) {
+  std::string code =
+      "mul.wide.s32 x, a, b; mul.wide.u16 a, h, h; cvt.s64.s32 x, a; cvt.u32.s16 a, h; cvt.s16.u64 h, x;"
+      "cvt.sat.u16.s32 h, a; selp.b32 a, a, b, p;";
+  for (const std::string operands : {".s32 a, a, ", ".u32 a, a, ", ".s64 x, x, ", ".u16 h, h, "}) {
+    for (const char* op : {"shr", "min", "max", "add", "mul.lo"}) code += op + operands + "3;";
+  }
+  for (const std::string relation : {"eq", "ne", "lt", "le", "gt", "ge"})
+    code += "setp." + relation + ".s32 p, a, b; setp." + relation + ".u64 p, x, y;";
+  const Unit unit{
+      .ptx = ".version 9.0\n.target sm_90a\n.entry k() { .reg .b16 h; .reg .b32 a, b; .reg .b64 x, y; .reg .pred p;" +
+             code + "ret; }"};
+  const ptx::Module module = ptx::parse(unit.ptx, "k.ptx");
+  const kernel::Kernel kernel = kernel::build_kernel(module, module.functions.front(), unit);
+  InputTape tape;
+  RegisterFile registers(kernel.registers, 0, kAllLanes, tape);
+  std::mt19937_64 random(1);  // NOLINT(bugprone-random-generator-seed): results must repeat.
+  for (kernel::Register reg = 0; reg < kernel.registers.size(); ++reg) {
+    LaneValues values;
+    for (uint64_t& value : values) value = random() % 2 == 0 ? (random() % 3) - 1 : random();
+    if (!kernel.registers[reg].is_constant) registers.write(reg, kAllLanes, values, {});
+  }
+  size_t compared = 0;
+  for (const kernel::Instruction& instruction : kernel.code) {
+    if (!is_arithmetic(instruction.op)) continue;
+    const LaneValues values = evaluate_lanes(instruction, registers, kAllLanes);
+    for (unsigned lane = 0; lane < kWarpSize; ++lane) {
+      Operands operands{};
+      for (size_t i = 0; i < instruction.inputs.size(); ++i) operands[i] = registers[instruction.inputs[i]][lane];
+      ASSERT_EQ(values[lane], evaluate(instruction, operands)) << compared;
+    }
+    ++compared;
+  }
+  EXPECT_GE(compared, std::ranges::count(code, ';'));
 }
 
 TEST(Arithmetic, OnPartsOfWords) {

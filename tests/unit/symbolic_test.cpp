@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "analyzer/model/error.h"
+#include "analyzer/symbolic/bit_vectors.h"
 #include "analyzer/symbolic/expression.h"
 #include "analyzer/symbolic/solver.h"
 
@@ -34,6 +35,38 @@ TEST(Terms, KeepTheirMeaningThroughSimplification) {
       const Word made = terms.concat(terms.extract(wide, 0, 8), terms.extract(wide, 8, 24));
       words.emplace_back(made, compute(op, width, 32, left_value, right_value, 0));
       ASSERT_EQ(valuation(made).low(), static_cast<uint64_t>(words.back().second)) << round << ' ' << step;
+    }
+  }
+}
+
+// Narrower arithmetic must lose no solution and invent none, and the test has few enough values to try them all.
+TEST(Formulas, AreSolvedAsTryingAllValuesWould) {
+  std::mt19937_64 random(1);  // NOLINT(bugprone-random-generator-seed): results must repeat.
+  constexpr std::array<int64_t, 8> kConstants{0, 1, 3, 4, 16, -1, -8, INT32_MAX};
+  BitVectors z3;
+  for (int round = 0; round < 300; ++round) {
+    const int64_t low = round % 2 == 0 ? 0 : -5;
+    Terms terms({{.name = "a", .range = {{low, 7}}}, {.name = "b", .range = {{0, 5}}}});
+    std::vector<Word> words{terms.word_of(0, 1), terms.word_of(1, 1)};
+    for (int step = 0; step < 4; ++step) {
+      const int first = static_cast<int>(Op::kAdd);
+      const auto op = static_cast<Op>(first + (random() % (static_cast<int>(Op::kEqual) - first)));
+      const Word fixed = constant(truncated(kConstants[random() % kConstants.size()], 32), 32);
+      words.push_back(terms.apply(op, 32, words.back(), random() % 2 == 0 ? fixed : words[random() % words.size()]));
+    }
+    std::set<Bits> results;
+    Valuation valuation(terms);
+    for (int64_t both = 0; both < (8 - low) * 6; ++both) {
+      valuation.reset({{0, truncated(low + (both / 6), 32)}, {1, both % 6}});
+      results.insert(valuation(words.back()).value);
+    }
+    for (const Bits wanted : {*results.begin(), *results.rbegin(), truncated(*results.rbegin() + 1, 32)}) {
+      const Term goal = terms.compare(Op::kEqual, words.back(), constant(wanted, 32)).term;
+      if (goal == kNoTerm) continue;
+      const Question question = question_for(terms, {&goal, 1}, {}, {}, valuation);
+      ASSERT_EQ(z3.solve(question.formula, 10'000'000).answer,
+                results.contains(wanted) ? Answer::kSatisfiable : Answer::kUnsatisfiable)
+          << round;
     }
   }
 }

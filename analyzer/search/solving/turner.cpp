@@ -24,6 +24,8 @@ constexpr int kMostTraces = 40;
 constexpr int kMostTracesOfEdge = 3;
 /// For a goal that leads to no new site.
 constexpr uint64_t kSmallEffort = 60'000;
+/// The goals of one kernel share their hard part, as a rule, so each failure makes the next more likely.
+constexpr unsigned kMostHalvings = 3;
 /// What goes wrong in a round may show only some rounds later.
 constexpr uint64_t kRoundsBeyond = 8;
 constexpr uint64_t kRoundsWorthSkipping = 2048;
@@ -206,8 +208,10 @@ bool Turner::pursue(const Trial& base, const Edge& edge, const Goal& goal) {
   for (const Word& truth : {goal.with_guards, goal.with_path}) {
     if (truth.term == kNoTerm) return !goal.is_exact;
     symbolic::Query query = query_for(base, truth.term);
-    if (!is_urgent) query.effort = kSmallEffort;
+    if (!is_urgent) query.effort = kSmallEffort >> std::min(failures_in_a_row_ / 2, kMostHalvings);
     const symbolic::Solution solution = solver.solve(query);
+    if (!is_urgent && solution.answer == Answer::kOutOfBudget) ++failures_in_a_row_;
+    if (solution.answer == Answer::kSatisfiable) failures_in_a_row_ = 0;
     if (solution.answer != Answer::kSatisfiable) return solution.answer != Answer::kUnsatisfiable || !goal.is_exact;
     const Trial* trial = run(base, edge, query, solution.values);
     if ((trial != nullptr && has_taken(*trial, edge)) || !is_urgent || goal.with_path.term == goal.with_guards.term)

@@ -60,6 +60,7 @@ class Turner {
   std::map<Edge, Inquiry> inquiries_;
   std::set<std::pair<const Trial*, Edge>> traced_;
   int traces_ = 0;
+  unsigned failures_in_a_row_ = 0;  ///< Of the solver, at goals that lead to no new site.
 };
 
 }  // namespace warplint::search
