@@ -37,7 +37,9 @@ class Triage {
   GridCase run(bool block_is_guessed, bool is_strict) {
     GridCase result{witness_, sighting_};
     const Kind kind = sighting_->candidate.kind;
-    const bool is_race = kind != Kind::kHang && kind != Kind::kLaunch;
+    // No index can keep an access apart from the outside world, which it is meant to meet.
+    const bool is_with_outside = kind == Kind::kWeakFlag && sighting_->makers.size() == 1;
+    const bool is_race = kind != Kind::kHang && kind != Kind::kLaunch && !is_with_outside;
     const bool is_lost_update = repeats_index(*witness_) && sighting_->is_size_known;
     if (is_race && !is_lost_update) result.assumption = assumption_that_ends_it();
     const bool passes_elsewhere = any_trial([&](const GridTrial& trial) { return refutes(trial); });
