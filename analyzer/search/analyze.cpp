@@ -111,7 +111,8 @@ Analysis analyze(const Subject& subject, const Suite& suite, const Options& opti
       continue;
     }
     is_blocked |= found->level != Level::kNote && found->sighting().candidate.derails_run();
-    if (options.wants_reproductions) finding.reproduction = reproduction_of(*exploration.judge, *found);
+    if (options.wants_reproductions && found->witness->scenario.forced_branches.empty())
+      finding.reproduction = reproduction_of(*exploration.judge, *found);
     analysis.findings.push_back(std::move(finding));
   }
   summarize_runs(exploration, is_blocked || hidden, analysis.summary);

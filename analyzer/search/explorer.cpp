@@ -197,7 +197,13 @@ void Explorer::deepen() {
        ++round) {
     climbed_from = deepest_;
     for (InputId input = 0; input < judge_.inputs().size(); ++input) {
-      if (influence_.branches.has(input)) climb(input);
+      if (!influence_.branches.has(input)) continue;
+      const Trial* const before = deepest_;
+      climb(input);
+      if (deepest_->is_sound() && deepest_->steps > 2 * before->steps) {
+        const Trial& shorter = shortened(*deepest_);
+        if (depth_of(shorter) >= depth_of(*deepest_)) deepest_ = &shorter;
+      }
     }
     if (!deepest_->counts()) flip_branches(*deepest_);
     if (deepest_ == climbed_from) turner_.turn_decisions(*deepest_, true);
@@ -226,13 +232,13 @@ void Explorer::repair() {
   }
 }
 
-/// Each flip costs a run like the one that it starts from, which may be far longer than its branches need.
+/// Each variation costs a run like the one that it starts from, which may be far longer than its branches need.
 const Trial& Explorer::shortened(const Trial& trial) {
   const auto ways = [](const auto& entry) { return std::tuple(entry.first, entry.second.taken, entry.second.passed); };
   const Trial* shortest = &trial;
   for (const auto& [input, value] : trial.scenario.values) {
     const Input& about = judge_.inputs()[input];
-    if (!is_size(about) || about.kind == Input::Kind::kTable || !influence_.loops.has(input)) continue;
+    if (!is_size(about) || about.kind == Input::Kind::kTable || !influence_.branches.has(input)) continue;
     for (const uint64_t smaller : ladder(about, true)) {
       if (smaller > value / 2 || shortest->steps < kStepsWorthShortening || !may_go_on()) break;
       const Trial& other = attempt(judge_.inputs().with(shortest->scenario, input, smaller));

@@ -35,11 +35,16 @@ class Triage {
     result.inputs = input_conditions(evidence_);
     result.is_assumed_harmless = evidence_.key.doubt.first == Doubt::kDroppedTile && evidence_.is_refuted();
     const bool rests_on_made_up = depends_on_made_up_value();
+    const bool is_forced = !evidence_.witness->scenario.forced_branches.empty();
     const std::string doubt = reason_to_doubt(evidence_);
     if (!doubt.empty()) {
       result.level = is_strict ? Level::kWarning : Level::kNote;
       result.conditions =
           cat("inferred precondition: it fails only ", doubt, ", which the host may rule out; for example ", example());
+    } else if (is_forced) {
+      const kernel::Pc branch = evidence_.witness->scenario.forced_branches.begin()->first;
+      result.conditions = cat("whenever it is reached; no inputs were found that turn the branch at ",
+                              judge_.subject().short_place_of(branch), " its way");
     } else if (rests_on_made_up) {
       result.conditions = "with a made-up number for a value that is not simulated; for example " + example();
     } else if (!evidence_.is_refuted()) {
@@ -48,8 +53,8 @@ class Triage {
       result.level = fails_on_declared_launch() ? Level::kError : Level::kWarning;
       result.conditions = cat("for some inputs; for example ", example(), counterexample());
     }
-    const bool is_guessed = exploration_.block_is_guessed || rests_on_made_up || rests_on_guessed_record() ||
-                            may_be_ordered_through_global_memory();
+    const bool is_guessed = exploration_.block_is_guessed || rests_on_made_up || is_forced ||
+                            rests_on_guessed_record() || may_be_ordered_through_global_memory();
     const Level ceiling = is_guessed ? Level::kWarning : Level::kError;
     result.level = std::min({result.level, ceiling, result.sighting().candidate.highest_level});
     if (!rests_on_made_up && !result.is_assumed_harmless && evidence_.is_refuted()) {
@@ -201,7 +206,11 @@ class Triage {
   void find_unstated_limit() {
     if (evidence_.is_refuted()) return;
     const Sighting& sighting = evidence_.witness->sightings.at(evidence_.key);
-    const simulate::Origin walks = sighting.occurrence > 1 ? bounds_of_walk(sighting.instruction) : simulate::Origin();
+    simulate::Origin walks = sighting.occurrence > 1 ? bounds_of_walk(sighting.instruction) : simulate::Origin();
+    // Either access of a race may be the one that has walked into the other's buffer.
+    for (const Remark& other : sighting.candidate.notes) {
+      if (sighting.candidate.impact == Impact::kRace && other.pc != kernel::kNone) walks |= bounds_of_walk(other.pc);
+    }
     for (const auto& [input, sound_value] : evidence_.sound_values) {
       const bool is_unbounded = !inputs_[input].is_free && !inputs_[input].range;
       if (!walks.has(input) && !(is_unbounded && counts_tiles(input)) && !evidence_.witness->misses_its_data) continue;

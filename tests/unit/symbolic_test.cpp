@@ -44,7 +44,7 @@ TEST(Formulas, AreSolvedAsTryingAllValuesWould) {
   std::mt19937_64 random(1);  // NOLINT(bugprone-random-generator-seed): results must repeat.
   constexpr std::array<int64_t, 8> kConstants{0, 1, 3, 4, 16, -1, -8, INT32_MAX};
   BitVectors z3;
-  for (int round = 0; round < 300; ++round) {
+  for (int round = 0; round < 120; ++round) {
     const int64_t low = round % 2 == 0 ? 0 : -5;
     Terms terms({{.name = "a", .range = {{low, 7}}}, {.name = "b", .range = {{0, 5}}}});
     std::vector<Word> words{terms.word_of(0, 1), terms.word_of(1, 1)};

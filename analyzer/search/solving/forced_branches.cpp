@@ -100,6 +100,24 @@ class Forcer {
     return std::nullopt;
   }
 
+  /// As a rule, forcing is to blame for what it shows. But a fixed mask that leaves out lanes is wrong whenever a whole
+  /// warp comes by.
+  bool shows_fault_of_mask(const Trial& trial, SiteId site) const {
+    const Pc pc = kernel_.sites[site].instructions.front();
+    if (!involves_one_warp(kernel_.sites[site].op) || !kernel_.code[pc].has(kernel::Role::kMask)) return false;
+    const kernel::RegisterInfo& mask = kernel_.registers[kernel_.code[pc].input(kernel::Role::kMask)];
+    // Behind a forced branch, values that it should have ruled out may let in more lanes.
+    const std::vector<Pc> ahead = decisions_.controllers(trial.scenario.forced_branches.begin()->first);
+    std::set<SiteId> faulty;
+    for (const auto& [key, sighting] : trial.sightings) {
+      if (!known_.contains(key)) faulty.insert(key.site);
+    }
+    return faulty == std::set{site} && mask.is_constant && static_cast<LaneMask>(mask.value) != kAllLanes &&
+           std::ranges::all_of(decisions_.controllers(pc), [&](Pc branch) {
+             return std::ranges::binary_search(ahead, branch) || may_force(branch, site);
+           });
+  }
+
   std::optional<Trial> reach(SiteId site) {
     if (runs_ >= kMostRuns) return std::nullopt;
     const std::set<Edge> ways = ways_to(site);
@@ -116,6 +134,7 @@ class Forcer {
       Scenario scenario = trial.scenario;
       if (!way || !scenario.forced_branches.emplace(way->pc, way->holds).second) break;
       trial = judge_.run_aside(scenario);
+      if (shows_fault_of_mask(trial, site)) judge_.run(scenario);
       if (!trial.is_sound() || !std::ranges::includes(known_, std::views::keys(trial.sightings))) break;
       if (trial.reaches(site)) return trial;
     }
