@@ -257,14 +257,21 @@ void Explorer::flip_branches(const Trial& base) {
   const simulate::InputCatalog& inputs = judge_.inputs();
   for (InputId input = 0; input < inputs.size(); ++input) {
     if (!deciders.has(input)) continue;
+    bool only_lengthens = false;
     for (const uint64_t value : ladder(inputs[input], false)) {
       if (!may_go_on()) return;
       // A run without end is dear, and a larger number would give another.
       const bool is_number = inputs[input].kind != Input::Kind::kTable || value >> 32 == 0;
       const auto endless = endless_from_.find(input);
-      if (is_number && endless != endless_from_.end() && value >= endless->second) continue;
+      if (is_number && (only_lengthens || (endless != endless_from_.end() && value >= endless->second))) continue;
       if (++flips_[{input, value}] > kMostFlipsOfValue) continue;
-      if (attempt(base.scenario, input, value).ending != Ending::kTooLong) continue;
+      const size_t known = turner_.edge_count();
+      const Trial& trial = attempt(base.scenario, input, value);
+      // The solver still goes after a branch that only a larger number turns.
+      only_lengthens = trial.completed() && base.completed() && turner_.edge_count() == known &&
+                       value > inputs.value(input, base.scenario) &&
+                       trial.steps > std::max(base.steps * 3 / 2, kStepsWorthShortening);
+      if (trial.ending != Ending::kTooLong) continue;
       flips_[{input, value}] = kMostFlipsOfValue;
       if (is_number && value > inputs.value(input, base.scenario)) endless_from_[input] = value;
     }

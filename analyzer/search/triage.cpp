@@ -197,8 +197,9 @@ class Triage {
 
   /// The fields of a record have to agree, and the search fills them all by one pattern.
   bool rests_on_guessed_record() const {
-    return std::ranges::any_of(evidence_.matter,
-                               [&](InputId id) { return inputs_.holds_records(id) && !inputs_[id].is_per_thread; });
+    return std::ranges::any_of(evidence_.matter, [&](InputId id) {
+      return is_staged_record(evidence_, id) || (inputs_.holds_records(id) && !inputs_[id].is_per_thread);
+    });
   }
 
   /// A ring that wraps fails late too, whatever the launch. But an index that never wraps is meant for inputs up to

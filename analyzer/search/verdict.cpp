@@ -131,7 +131,8 @@ bool is_stub(const Subject& subject) {
   return was_emptied(subject) || !any_reachable(subject, [&](Pc, const Instruction& instruction) {
            return instruction.op == Op::kExit || instruction.op == Op::kUnsupported ||
                   leaves_a_trace(subject, instruction) ||
-                  (instruction.op == Op::kSync && instruction.sync != SyncOp::kGridWait);
+                  (instruction.op == Op::kSync && instruction.sync != SyncOp::kGridWait &&
+                   instruction.sync != SyncOp::kGridLaunch);
          });
 }
 

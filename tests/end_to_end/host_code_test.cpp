@@ -111,6 +111,8 @@ TEST_F(HostCode, DecidesWhetherAStubIsSkipped) {
   EXPECT_EQ(unsure.status, 0) << unsure.out;
   EXPECT_TRUE(contains(unsure.out + unsure.err, "skipped"));
   EXPECT_EQ(lint(stub + "void run(float* row) { newer<<<1, 32>>>(row); }", only).status, 3);
+  const std::string trapping = "__global__ void newer() { cudaTriggerProgrammaticLaunchCompletion(); __trap(); }\n";
+  EXPECT_EQ(lint(trapping + "void run(bool is_new) { if (is_new) newer<<<1, 32>>>(); }", only).status, 0);
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "analyzer/search/guessed/preconditions.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "analyzer/search/guessed/launch_guesses.h"
 #include "analyzer/simulate/input_symbols.h"
@@ -38,6 +39,7 @@ class Doubts {
     if (host_allows_it && inputs_.host().have_free_arguments() && evidence_.key.doubt.first != Doubt::kRepeatedIndex)
       return "";
     if (std::string doubt = doubt_of_check(); !doubt.empty()) return doubt;
+    if (std::string disagreement = disagreement_with_record(); !disagreement.empty()) return disagreement;
     if (!evidence_.is_refuted()) return "";
     if (std::string doubt = unseen_checks_of_callers(inputs_, evidence_.witness->scenario); !doubt.empty())
       return doubt;
@@ -264,6 +266,15 @@ class Doubts {
     return !takes_step && judge_.run(inputs_.with(trial.scenario, input, 0)).visits == trial.visits;
   }
 
+  /// A record of work is a plan of the host's, and so are the fields that come with it. No pattern makes the two agree.
+  std::string disagreement_with_record() const {
+    const auto changed = std::views::keys(evidence_.witness->scenario.values);
+    const auto record = std::ranges::find_if(changed, [&](InputId id) { return is_staged_record(evidence_, id); });
+    const auto field = std::ranges::find_if(changed, [&](InputId id) { return is_searched_field(inputs_[id]); });
+    if (record == changed.end() || field == changed.end()) return "";
+    return cat("for some values of ", inputs_[*record].name, " and ", inputs_[*field].name);
+  }
+
   /// Offsets are a plan that the host made of other inputs: a table of lengths, a count of sequences. Says which of
   /// those the witness's offsets disagree with. A length of 0 is an empty sequence, and no disagreement.
   std::string disagreement_with_offsets() const {
@@ -307,6 +318,12 @@ bool bounds_inner_loop(const Evidence& evidence, InputId id) {
   if (is_searched_field(input)) return influence.loops.has(id);
   return input.kind == Input::Kind::kScalar && !input.is_free && !input.is_declared && !input.range &&
          influence.nested_loops.has(id);
+}
+
+bool is_staged_record(const Evidence& evidence, InputId id) {
+  const simulate::InputCatalog& inputs = evidence.exploration.judge->inputs();
+  return inputs[id].is_per_thread && !inputs.holds_offsets(id) &&
+         evidence.exploration.explorer->influence().loops.has(id);
 }
 
 bool has_offsets_out_of_order(const simulate::InputCatalog& inputs, const Trial& trial, InputId input) {

@@ -10,6 +10,8 @@ namespace warplint::search {
 /// Whether an input bounds a loop inside the work loop. Where each block does one tile, the grid is the work loop,
 /// and a size in a struct bounds an inner one.
 bool bounds_inner_loop(const Evidence& evidence, InputId id);
+/// Where threads fetch a field each and hand it on, the loads show no record, but the entries go on to bound loops.
+bool is_staged_record(const Evidence& evidence, InputId id);
 
 bool has_offsets_out_of_order(const simulate::InputCatalog& inputs, const Trial& trial, InputId input);
 
