@@ -25,9 +25,12 @@ struct Evidence {
   bool shows(const Trial& trial) const { return trial.sightings.contains(key); }
 
   /// Whether a run gets past the very occurrence at which `failing` fails.
-  bool passes(const Trial& trial, const Trial& failing) const {
+  bool passes(const Trial& trial, const Trial& failing) const { return trial.is_sound() && gets_past(trial, failing); }
+
+  /// As `passes`, for a run that may have a fault of its own.
+  bool gets_past(const Trial& trial, const Trial& failing) const {
     const Sighting& sighting = failing.sightings.at(key);
-    if (!trial.is_sound() || shows(trial) || site_of(trial) != site_of(failing)) return false;
+    if (shows(trial) || site_of(trial) != site_of(failing)) return false;
     // A smaller block passes by not having the warp.
     return sighting.warp < trial.visits.size() ? trial.visits[sighting.warp][key.site] >= sighting.occurrence
                                                : trial.reaches(key.site);
@@ -41,8 +44,11 @@ struct Evidence {
   /// It is enough that one occurrence passes which fails elsewhere. Later ones may simply lie beyond all sound runs.
   bool is_refuted() const {
     return is_avoidable || any_trial([&](const Trial& failing) {
-             return shows(failing) && site_of(failing) == site_of(*witness) &&
-                    any_trial([&](const Trial& trial) { return passes(trial, failing); });
+             return shows(failing) && site_of(failing) == site_of(*witness) && any_trial([&](const Trial& trial) {
+                      // Where more work gets past a hang, a fault of that work is another one.
+                      const bool has_less_work = failing.failed() && failing.laps < trial.laps;
+                      return (has_less_work ? trial.completed() : trial.is_sound()) && gets_past(trial, failing);
+                    });
            });
   }
 
