@@ -115,9 +115,9 @@ class Project:
 
 
 PROJECTS = {
-    "llama.cpp": Project(llama_cpp, {Part.TUNING: 6, Part.UNTUNED: 10}, spent=6),
-    "flashinfer": Project(flashinfer, {Part.TUNING: 100, Part.UNTUNED: 80}, spent=100),
-    "vllm": Project(vllm, {Part.TUNING: 16, Part.UNTUNED: 16}, spent=16),
+    "llama.cpp": Project(llama_cpp, {Part.TUNING: 6, Part.UNTUNED: 20}, spent=16),
+    "flashinfer": Project(flashinfer, {Part.TUNING: 100, Part.UNTUNED: 80}, spent=340),
+    "vllm": Project(vllm, {Part.TUNING: 16, Part.UNTUNED: 16}, spent=32),
     "cub": Project(cub, {Part.TUNING: 8, Part.UNTUNED: 6}),
     "compilers": Project(compilers, {Part.TUNING: 100, Part.UNTUNED: 0}),
 }

@@ -6,6 +6,7 @@
 
 #include "analyzer/kernel/build.h"
 #include "analyzer/model/error.h"
+#include "analyzer/model/text.h"
 #include "analyzer/ptx/parser.h"
 #include "analyzer/simulate/lane_arithmetic.h"
 #include "analyzer/simulate/simulate.h"
@@ -39,7 +40,7 @@ TEST(Arithmetic, OfAWholeWarpIsThatOfEachLane) {
     for (const char* op : {"shr", "min", "max", "add", "mul.lo"}) code += op + operands + "3;";
   }
   for (const std::string relation : {"eq", "ne", "lt", "le", "gt", "ge"})
-    code += "setp." + relation + ".s32 p, a, b; setp." + relation + ".u64 p, x, y;";
+    code += cat("setp.", relation, ".s32 p, a, b; setp.", relation, ".u64 p, x, y;");
   const Unit unit{
       .ptx = ".version 9.0\n.target sm_90a\n.entry k() { .reg .b16 h; .reg .b32 a, b; .reg .b64 x, y; .reg .pred p;" +
              code + "ret; }"};
