@@ -154,8 +154,7 @@ class Interpreter {
 
   Word compute(const Operation& operation, uint32_t pc, const Word& a, const Word& b, const Word& c) {
     if (operation.op == Op::kExtract) return terms_.extract(a, b.low(), operation.width);
-    const bool divides = operation.op >= Op::kDivide && operation.op <= Op::kSignedRemainder;
-    if (divides &&
+    if (symbolic::divides(operation.op) &&
         !run_.decide(terms_.is_nonzero(b), pc, b.value != 0 ? Condition::Kind::kCheck : Condition::Kind::kRefusal))
       throw EndOfRun();
     return terms_.apply(operation.op, operation.width, a, b, c);
