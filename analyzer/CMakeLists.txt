@@ -22,7 +22,7 @@ target_compile_definitions(warplint_frontend PRIVATE
   WARPLINT_CLANG_ROOT="${LLVM_INSTALL_PREFIX}"
   WARPLINT_CUDA_ROOT="${WARPLINT_CUDA_ROOT}")
 warplint_library(checks ${PROJECT_SOURCE_DIR}/checks warplint_advise warplint_frontend PRECOMPILE ../checks/check.h)
-warplint_library(driver driver warplint_checks warplint_explain warplint_formats PRECOMPILE search/analyze.h model/report.h)
+warplint_library(driver driver warplint_mimalloc warplint_checks warplint_explain warplint_formats PRECOMPILE search/analyze.h model/report.h)
 # The cache tells builds apart by it.
 target_link_options(warplint_driver INTERFACE LINKER:--build-id)
 warplint_library(lsp lsp warplint_driver PRECOMPILE <llvm/Support/JSON.h>)
@@ -35,7 +35,14 @@ foreach(name checks frontend)
   target_compile_options(warplint_${name} PRIVATE -O1)
 endforeach()
 
+# The linker keeps the first copy of a template, which must not be one of those.
+add_library(warplint_program INTERFACE)
+foreach(name model ptx isa kernel machine symbolic launch simulate search advise)
+  target_link_libraries(warplint_program INTERFACE $<TARGET_OBJECTS:warplint_${name}>)
+endforeach()
+target_link_libraries(warplint_program INTERFACE warplint_lsp)
+
 add_executable(warplint main.cpp)
-target_link_libraries(warplint PRIVATE warplint_lsp)
+target_link_libraries(warplint PRIVATE warplint_program)
 # CMake pads the library path of a program in the build folder with empty entries, which stand for the current folder.
 set_target_properties(warplint PROPERTIES BUILD_WITH_INSTALL_RPATH ON)

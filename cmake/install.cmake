@@ -66,6 +66,9 @@ function(install_dependencies program left_out)
   install(DIRECTORY ${resource_headers}/ DESTINATION lib/warplint/clang/include ${ARGN})
 endfunction()
 install_dependencies(warplint "^$" COMPONENT llvm ${unless_asked})
+# Its package is named after its version.
+execute_process(COMMAND dpkg-query --show --showformat=\${Depends} libmimalloc-dev OUTPUT_VARIABLE mimalloc_package ERROR_QUIET)
+string(REGEX MATCH "libmimalloc[0-9.]*" mimalloc_package "${mimalloc_package} libmimalloc2.0")
 include(cmake/wheel.cmake)
 
 set(CPACK_GENERATOR DEB)
@@ -78,7 +81,7 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 # NVIDIA's toolkit is often installed without apt.
 execute_process(COMMAND getconf GNU_LIBC_VERSION OUTPUT_VARIABLE libc ERROR_QUIET)
 string(REGEX MATCH "[0-9.]+" libc "${libc}")
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "g++, libc6 (>= ${libc}), libz3-4")
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "g++, libc6 (>= ${libc}), ${mimalloc_package}, libz3-4")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS git)
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS cuda-toolkit)
 if(unless_asked)

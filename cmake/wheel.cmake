@@ -10,7 +10,7 @@ endif()
 
 add_executable(standalone EXCLUDE_FROM_ALL analyzer/main.cpp python/older_glibc.cpp)
 add_dependencies(standalone warplint-verify)
-target_link_libraries(standalone PRIVATE warplint_lsp)
+target_link_libraries(standalone PRIVATE warplint_program)
 set_target_properties(standalone PROPERTIES WARPLINT_STATIC_LLVM ON RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
   BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN/../${bundle}")
 target_link_libraries(warplint_llvm INTERFACE
@@ -28,6 +28,6 @@ foreach(tool nvcc cicc ptxas)
 endforeach()
 # manylinux promises the system's own copy of these.
 install_dependencies(standalone "^/(usr/)?lib.*/lib(stdc[+][+]|gcc_s|z)[.]so" ${in_wheel})
-foreach(package libllvm${LLVM_VERSION_MAJOR} libz3-4 libzstd1 nlohmann-json3-dev)
+foreach(package libllvm${LLVM_VERSION_MAJOR} ${mimalloc_package} libz3-4 libzstd1 nlohmann-json3-dev)
   install(FILES /usr/share/doc/${package}/copyright DESTINATION share/licenses RENAME ${package} OPTIONAL ${in_wheel})
 endforeach()

@@ -100,7 +100,8 @@ run_pytest() {
   PATH=$deps/actionlint/bin:$deps/neovim/bin:$llvm/bin:$PATH "$deps/python/bin/python" -m pytest --quiet -p no:cacheprovider "$@"
 }
 
-apt_install build-essential ca-certificates cmake git help2man libz3-dev ninja-build nlohmann-json3-dev python3-venv
+apt_install build-essential ca-certificates cmake git help2man libmimalloc-dev libz3-dev ninja-build \
+  nlohmann-json3-dev python3-venv
 find_llvm
 find_cuda
 if [ -z "${without_tests:-}" ]; then

@@ -6,10 +6,11 @@
 #include <filesystem>
 #include <iostream>
 #include <map>
+#include <memory>
 
 #include <llvm/Support/ErrorHandling.h>
 #include <llvm/Support/Threading.h>
-#include <malloc.h>
+#include <mimalloc.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -27,8 +28,8 @@ namespace {
 constexpr uint64_t kBytesForEachJob = uint64_t{4} << 30;
 
 constexpr size_t kFirstHeapBytes = size_t{3} << 29;
-/// The most that glibc allows.
-constexpr int kLargestHeapBlock = 32 << 20;
+/// That of mimalloc's segments.
+constexpr size_t kHeapAlignment = 64 << 20;
 
 size_t job_count(const Resources& resources) {
   if (resources.jobs != 0) return resources.jobs;
@@ -45,15 +46,12 @@ void lower_limit(int resource, rlim_t most) {
 
 /// A tenth of a large unit's time goes to page faults, unless the heap keeps what is freed and has huge pages.
 void prepare_heap(size_t bytes) {
-  mallopt(M_MMAP_THRESHOLD, kLargestHeapBlock);
-  mallopt(M_TRIM_THRESHOLD, -1);
-  mallopt(M_TOP_PAD, static_cast<int>(bytes));
-  char* const start = static_cast<char*>(sbrk(0));
-  // The heap grows only for a block that it has no room for.
-  void* volatile const block = std::malloc(kLargestHeapBlock / 2);
-  std::free(block);
-  mallopt(M_TOP_PAD, kLargestHeapBlock / 2);
-  madvise(start, static_cast<char*>(sbrk(0)) - start, MADV_HUGEPAGE);
+  void* const start = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (start == MAP_FAILED) return;
+  madvise(start, bytes, MADV_HUGEPAGE);
+  void* aligned = start;
+  if (std::align(kHeapAlignment, kHeapAlignment, aligned, bytes) != nullptr)
+    mi_manage_os_memory(aligned, bytes, /*is_committed=*/true, /*is_large=*/false, /*is_zero=*/true, /*numa_node=*/-1);
 }
 
 void become_unit(const Channel& log, const Resources& resources) {
