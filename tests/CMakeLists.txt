@@ -26,6 +26,10 @@ foreach(tests unit_tests oracle_tests end_to_end_tests)
   gtest_discover_tests(${tests} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 600)
 endforeach()
 
+add_library(tidy_scope MODULE tidy_scope.cpp)
+target_link_libraries(tidy_scope PRIVATE warplint_options warplint_llvm)
+target_compile_options(tidy_scope PRIVATE -O0)
+
 include(sanitized.cmake)
 add_subdirectory(fuzz)
 add_subdirectory(footprints)

@@ -12,7 +12,8 @@ add_library(sanitized_engine OBJECT EXCLUDE_FROM_ALL ${engine_sources})
 target_link_libraries(sanitized_engine PUBLIC warplint_options warplint_z3 warplint_llvm)
 target_compile_options(sanitized_engine PRIVATE -O0 -gline-tables-only -D_GLIBCXX_ASSERTIONS ${sanitizers})
 target_link_options(sanitized_engine INTERFACE ${sanitizers})
-target_precompile_headers(sanitized_engine PRIVATE ../analyzer/standard_library.h)
+target_precompile_headers(sanitized_engine PRIVATE ../analyzer/standard_library.h ../analyzer/search/judge.h
+  ../analyzer/simulate/run_state.h ../analyzer/simulate/input_symbols.h)
 # clang-tidy would read each file twice.
 set_target_properties(sanitized_engine PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
