@@ -7,8 +7,7 @@ std::optional<Absentee> absentee_of(const GridView& run, const Spin& spin) {
   std::vector<uint32_t> arrivals(run.history().clusters.size());
   for (const uint32_t index : run.accesses_to(spin.address)) {
     const machine::GlobalAccess& write = run.access(index);
-    if (!write.writes || run.subject(write.at.cluster).data().is_poll(run.history().event(write.at).instruction))
-      continue;
+    if (!write.writes || run.is_poll(write.at)) continue;
     const kernel::Mode mode = run.instruction(write.at).mode;
     if (mode != kernel::Mode::kAdd && mode != kernel::Mode::kIncrement) return std::nullopt;
     ++arrivals[write.at.cluster];

@@ -50,6 +50,9 @@ class GridView {
   const kernel::Instruction& instruction(const machine::GridEvent& at) const {
     return subject(at.cluster).kernel().code[history().event(at).instruction];
   }
+  bool is_poll(const machine::GridEvent& at) const {
+    return subject(at.cluster).data().is_poll(history().event(at).instruction);
+  }
   /// The accesses that cover an address, in order.
   std::vector<uint32_t> accesses_to(uint64_t address) const;
 

@@ -29,8 +29,7 @@ std::vector<WitnessStep> steps_of(const GridView& run, const GridCandidate& cand
     const machine::Event& event = run.history().event(access.at);
     const bool is_flag =
         access.observes || (access.writes && run.history().is_flag(run.history().addresses_of(access).front()));
-    const bool is_retry = run.subject(access.at.cluster).data().is_poll(event.instruction) &&
-                          !polls.emplace(access.at.cluster, event.warp, event.site).second;
+    const bool is_retry = run.is_poll(access.at) && !polls.emplace(access.at.cluster, event.warp, event.site).second;
     if (std::ranges::count(candidate.accesses, index) == 0 &&
         (!is_flag || is_retry || steps.size() >= kMostWitnessSteps))
       continue;
