@@ -18,8 +18,10 @@ std::set<uint32_t> loops_that_advance(const Kernel& kernel, const ControlFlow& c
   };
   const std::vector<bool> sources = data.spread_backward({reg}, [&](Pc pc) {
     const Op op = kernel.code[pc].op;
-    return carries(pc) || subtracts_start(pc) || op == Op::kMultiply || op == Op::kMultiplyWide ||
-           op == Op::kShiftLeft || op == Op::kOr || op == Op::kToGeneric || op == Op::kFromGeneric;
+    // A look ahead picks the next entry or the last, and walks on all the same.
+    return carries(pc) || subtracts_start(pc) || op == Op::kSelect || op == Op::kMinimum || op == Op::kMultiply ||
+           op == Op::kMultiplyWide || op == Op::kShiftLeft || op == Op::kOr || op == Op::kToGeneric ||
+           op == Op::kFromGeneric;
   });
   std::set<uint32_t> loops;
   for (Pc step = 0; step < kernel.code.size(); ++step) {

@@ -7,6 +7,7 @@
 namespace warplint::kernel {
 
 uint64_t Divider::value_of(Part part, uint64_t divisor_value) const {
+  if (part == Part::kCopy) return divisor_value;
   __extension__ using Wide = unsigned __int128;
   const Wide d = divisor_value;
   const unsigned log_down = std::bit_width(divisor_value) - 1;

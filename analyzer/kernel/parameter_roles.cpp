@@ -191,8 +191,29 @@ class RoleFinder {
         if (i < fields.size()) divider.parts[part] = fields[i];
       }
       if (multiple && is_beside(multiple->second[i], multiplier)) divider.divisor = multiple->second[i];
+      if (const std::optional<Field> copy = count == 1 ? rounding_term_of(dividend) : std::nullopt)
+        divider.parts[Part::kCopy] = *copy;
       if (is_beside(divider.divisor, multiplier)) roles_.dividers.push_back(divider);
     }
+  }
+
+  void add_terms_of(Register sum, std::vector<Register>& terms, int length = 0) const {
+    // The dividend's register may get the quotient afterwards.
+    const bool takes_first = length == 0 && !data_.definitions(sum).empty();
+    const Instruction* step = takes_first ? &kernel_.code[data_.definitions(sum).front()] : only_definition(sum);
+    if (step == nullptr || step->op != Op::kAdd || length > 2) return terms.push_back(sum);
+    for (const Register term : std::span(step->inputs).first(2)) add_terms_of(term, terms, length + 1);
+  }
+
+  /// The d of x + d - 1, where the kernel also multiplies by it: the size of the pieces that it cuts x into.
+  std::optional<Field> rounding_term_of(Register dividend) const {
+    std::vector<Register> terms;
+    add_terms_of(dividend, terms);
+    const auto is_minus_one = [&](Register term) { return static_cast<int32_t>(constant_in(term).value_or(0)) == -1; };
+    if (terms.size() < 3 || std::erase_if(terms, is_minus_one) != 1) return std::nullopt;
+    std::erase_if(terms, [&](Register term) { return !only_field_in(term); });
+    return terms.size() == 1 && !uses_by(Op::kMultiply, terms.front()).empty() ? only_field_in(terms.front())
+                                                                               : std::nullopt;
   }
 
   /// Whether two fields can be members of one small struct.

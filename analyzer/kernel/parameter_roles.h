@@ -28,7 +28,8 @@ struct Divider {
     kHalfAddedBack,  ///< (t + ((x - t) >> first shift)) >> shift
     kPowerOfTwo,     ///< x >> shift
   };
-  enum class Part : uint8_t { kMultiplier, kIncrement, kFirstShift, kShift };
+  /// `kCopy` is another field with the divisor itself.
+  enum class Part : uint8_t { kMultiplier, kIncrement, kFirstShift, kShift, kCopy };
 
   Scheme scheme = Scheme::kRoundedUp;
   unsigned bits = 32;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <random>
+#include <ranges>
 #include <utility>
 
 #include "analyzer/search/grid/several_blocks.h"
@@ -129,11 +130,24 @@ void Explorer::find_first_run() {
 bool Explorer::climb(const Scenario& base, InputId input, std::span<const uint64_t>& values) {
   for (; !values.empty() && may_go_on(); values = values.subspan(1)) {
     const Trial& trial = attempt(base, input, values.front());
+    if (trial.is_sound() && trial.laps < deepest_->laps && values.front() > judge_.inputs().value(input, base))
+      try_more_blocks(trial, input);
     const bool only_longer = &trial != deepest_ && trial.steps > deepest_->steps * 3 / 2 && deepest_->counts();
     const bool outruns_lengths = trial.failed() && judge_.inputs().holds_offsets(input) && values.front() >> 32 != 0;
     if (trial.ending == Ending::kTooLong || (only_longer && trial.completed()) || outruns_lengths) return false;
   }
   return true;
+}
+
+/// A larger size may leave a block with no work, where the kernel divides a guessed grid by it.
+void Explorer::try_more_blocks(const Trial& idle, InputId size) {
+  simulate::InputCatalog& inputs = judge_.inputs();
+  if (!is_size(inputs[size]) || !influence_.loops.has(size)) return;
+  for (InputId grid = 0; grid < inputs.size(); ++grid) {
+    const bool is_guessed = inputs[grid].kind == Input::Kind::kGridSize && !inputs[grid].is_declared;
+    if (is_guessed && influence_.branches.has(grid) && !influence_.loops.has(grid))
+      attempt(inputs.with(idle.scenario, grid, kWideGrid));
+  }
 }
 
 void Explorer::climb(InputId input) {
@@ -293,6 +307,23 @@ void Explorer::try_edges() {
   }
 }
 
+/// Where the tiles end inside a known grid, one cluster may have a tile for only some of its blocks.
+void Explorer::try_edge_of_work() {
+  simulate::InputCatalog& inputs = judge_.inputs();
+  if (volume(start_.cluster) == 1) return;
+  const InputId grid = inputs.launch(Input::Kind::kGridSize, 0);
+  const InputId index = inputs.launch(Input::Kind::kClusterIndex, 0);
+  if (!inputs[grid].is_declared || !influence_.branches.has(index)) return;
+  const Trial& first = attempt(start_);
+  const auto works_like_first = [&](uint64_t cluster) {
+    return attempt(start_, index, cluster).visits == first.visits;
+  };
+  const uint64_t clusters = inputs.value(grid, start_);
+  if (!first.is_sound() || works_like_first(clusters - 1)) return;
+  const auto later = std::views::iota(uint64_t{1}, clusters);
+  attempt(start_, index, *std::ranges::partition_point(later, works_like_first));
+}
+
 void Explorer::try_mixes() {
   std::mt19937 random(kSeed);  // NOLINT(bugprone-random-generator-seed): results must repeat.
   const uint64_t end = judge_.steps_spent() + std::max(kDeepRunsForMixes * deepest_->steps, kFewestStepsForMixes);
@@ -433,6 +464,7 @@ void Explorer::widen() {
   try_other_starts();
   try_other_blocks();
   try_edges();
+  try_edge_of_work();
   try_addresses();
   try_mixes();
   promising_.push_front(deepest_);

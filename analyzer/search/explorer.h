@@ -41,6 +41,7 @@ class Explorer {
   bool may_go_on() const;
   void find_first_run();
   bool climb(const Scenario& base, InputId input, std::span<const uint64_t>& values);
+  void try_more_blocks(const Trial& idle, InputId size);
   void climb(InputId input);
   std::vector<Scenario> with_more_room(const Scenario& base, InputId table) const;
   void climb_together();
@@ -48,6 +49,7 @@ class Explorer {
   const Trial& shortened(const Trial& trial);
   void flip_branches(const Trial& base);
   void try_edges();
+  void try_edge_of_work();
   void try_mixes();
   void try_addresses();
   void try_other_starts();

@@ -16,6 +16,8 @@ using symbolic::Term;
 using symbolic::Word;
 
 constexpr int kMostMendings = 12;
+/// A size that several tensors share takes a change for each of their shapes and strides.
+constexpr int kMostMendingsInChain = 48;
 
 /// That a word has one of the values that `declared` allows.
 Word is_allowed(symbolic::Terms& terms, const Word& word, const Input& declared) {
@@ -165,8 +167,34 @@ Scenario Admission::start(const Dim3& block, const Dim3& cluster) {
 std::optional<Scenario> Admission::admit(Scenario scenario, std::optional<InputId> changed) {
   if (!scenario.host && constraints_.empty()) return scenario;
   const auto [entry, is_new] = admitted_.try_emplace({scenario, changed});
-  if (is_new) entry->second = mend(std::move(scenario), changed, false);
+  if (!is_new) return entry->second;
+  entry->second = mend(scenario, changed, false);
+  if (changed && inputs_[*changed].is_of_launcher &&
+      (!entry->second || inputs_.value(*changed, *entry->second) < inputs_.value(*changed, scenario))) {
+    if (std::optional<Scenario> grown = mend_in_chain(std::move(scenario), *changed)) entry->second = std::move(grown);
+  }
   return entry->second;
+}
+
+std::optional<Scenario> Admission::mend_in_chain(Scenario scenario, InputId changed) {
+  symbolic::Solver& solver = host_.launcher().solver();
+  symbolic::Query query{.frozen = {static_cast<symbolic::SymbolId>(inputs_[changed].position)}};
+  for (int round = 0; round < kMostMendingsInChain; ++round) {
+    std::vector<Term> passed;
+    const std::optional<Term> goal = shortcoming(scenario, passed);
+    if (!goal) break;
+    if (*goal == symbolic::kNoTerm) {
+      take_shape(scenario);
+      return scenario;
+    }
+    query.goal = *goal;
+    query.start = symbols_.assignment(scenario);
+    const std::optional<symbolic::Assignment> values = solver.guess(query);
+    if (!values) break;
+    symbols_.set(*values, scenario);
+    query.conditions.push_back(*goal);
+  }
+  return std::nullopt;
 }
 
 std::optional<Term> Admission::shortcoming(Scenario& scenario, std::vector<Term>& kept) {

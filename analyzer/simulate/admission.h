@@ -39,6 +39,8 @@ class Admission {
   using Constraint = std::function<symbolic::Word(const Scenario&)>;
 
   std::optional<Scenario> mend(Scenario scenario, std::optional<InputId> changed, bool asks_solver);
+  /// Keeps the changed input, and lets each repair break checks that had passed, for the next ones to repair.
+  std::optional<Scenario> mend_in_chain(Scenario scenario, InputId changed);
   /// What has to hold for `scenario` to get further, or kNoTerm if it is allowed. Nothing if it never will be.
   std::optional<symbolic::Term> shortcoming(Scenario& scenario, std::vector<symbolic::Term>& kept);
   void take_shape(Scenario& scenario);

@@ -45,7 +45,7 @@ Value GlobalMemory::read(const FirstValues& first_values, uint64_t address, uint
   Value first = first_values.memory.read(own, size, use);
   if (use.is_pointer) first.bits = first_values.addresses.pointer_from(address, first.bits);
   // Flags start at 0, but one workspace may also hold tables that an earlier kernel has filled.
-  if (first.origin.has(Origin::Mark::kData) && !use.is_pointer && !use.is_per_thread &&
+  if (first.origin.has(Origin::Mark::kData) && !use.is_pointer && !use.is_per_thread && !use.is_lookup &&
       plan_.flag_regions.contains(own >> kernel::kRegionShift))
     return value;
   return {value.bits | (first.bits & missing), value.origin | first.origin};

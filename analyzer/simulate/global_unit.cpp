@@ -209,8 +209,10 @@ void GlobalUnit::load(Warp& warp, const Step& step, LaneMask lanes, const LaneVa
   if (base.origin.has(Origin::Mark::kOpaque)) first_origin |= Origin::of(Origin::Mark::kOpaque);
   for (size_t i = 0; i < access.results.size(); ++i) {
     if (access.results[i] == kNone) continue;
-    const Memory::Use use{(step.pointer_results >> i & 1) != 0, (step.packed_results >> i & 1) != 0,
-                          !is_common && !has_flag_result(step)};
+    const Memory::Use use{.is_pointer = (step.pointer_results >> i & 1) != 0,
+                          .is_packed = (step.packed_results >> i & 1) != 0,
+                          .is_per_thread = !is_common && !has_flag_result(step),
+                          .is_lookup = base.origin.has(Origin::Mark::kData) && !has_flag_result(step)};
     LaneValues values;
     Origin origin = first_origin;
     for (const unsigned lane : Lanes(is_common ? lane_bit(first_lane(lanes)) : lanes)) {

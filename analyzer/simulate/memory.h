@@ -29,6 +29,7 @@ class Memory {
     bool is_pointer = false;
     bool is_packed = false;
     bool is_per_thread = false;
+    bool is_lookup = false;       ///< Data chooses the address, and it is no flag.
     bool is_first_value = false;  ///< The reader itself keeps track of what the kernel writes there.
   };
 

@@ -5,6 +5,7 @@
 
 #include "analyzer/search/grid/grid_shapes.h"
 #include "analyzer/search/grid/grid_witness.h"
+#include "analyzer/search/grid/last_ticket.h"
 #include "analyzer/search/grid/peers.h"
 #include "analyzer/search/grid/race_diagnosis.h"
 #include "analyzer/simulate/input_symbols.h"
@@ -338,7 +339,25 @@ GridTrial GridJudge::run_in_line(const Scenario& scenario) {
   return trial;
 }
 
-const GridTrial& GridJudge::run(const Scenario& scenario) {
+Scenario GridJudge::with_ticket_counts(Scenario scenario) {
+  if (!own_.draws_tickets() || (scenario.host && inputs_.host().are_real()) || options_.peers) return scenario;
+  if (ticket_counts_.empty() && own_launch(plan_for(scenario)).is_whole()) {
+    ticket_counts_ = ticket_counts(subject_, inputs_, scenario, [&](const Scenario& probe) {
+      GridPlan plan = plan_for(probe);
+      return settle(plan);
+    });
+  }
+  for (const auto& [input, count] : ticket_counts_) {
+    scenario = inputs_.with(scenario, input, count);
+    ledger_.record(Approximation::kGlobalMemory,
+                   cat(inputs_[input].name, " is the number of blocks that draw a ticket"));
+  }
+  return scenario;
+}
+
+const GridTrial& GridJudge::run(const Scenario& wanted) {
+  if (const auto known = trials_.find(wanted); known != trials_.end()) return known->second;
+  const Scenario scenario = with_ticket_counts(wanted);
   const auto [entry, is_new] = trials_.try_emplace(scenario, GridTrial{scenario});
   if (!is_new) return entry->second;
   GridPlan plan = plan_for(scenario);

@@ -63,7 +63,7 @@ class GridJudge {
   bool has_protocol() const { return own_.has_protocol(); }
   const Chain& chain() const { return chain_; }
 
-  const GridTrial& run(const Scenario& scenario);
+  const GridTrial& run(const Scenario& wanted);
   /// As `run`, with a grid that has one axis. The result is not among `trials`.
   GridTrial run_in_line(const Scenario& scenario);
   /// For a launch of the host that gets no run.
@@ -86,6 +86,8 @@ class GridJudge {
 
   std::vector<const Subject*> subjects_of(const simulate::GridPlan& plan);
   simulate::GridPlan plan_for(const Scenario& scenario);
+  /// Where no launcher ties such arguments to the grid.
+  Scenario with_ticket_counts(Scenario scenario);
   Record simulate(const simulate::GridPlan& plan);
   /// Repeats a run until it has the first values of its flags, and the stored values that something reads.
   Record settle(simulate::GridPlan& plan);
@@ -108,6 +110,7 @@ class GridJudge {
   std::set<uint64_t> flag_regions_;
   std::set<uint64_t> own_flags_;
   std::map<Scenario, GridTrial> trials_;
+  std::map<InputId, uint64_t> ticket_counts_;
   Ledger ledger_;
   std::map<std::string, GlobalFlags> flags_;
   Chain chain_{own_, kernels_, options_, ledger_};

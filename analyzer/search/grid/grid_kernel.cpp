@@ -20,6 +20,7 @@ GridKernel::GridKernel(const Subject& subject) : subject_(subject) {
                            std::ranges::any_of(access.results, is_used);
     writes_ |= writes_global(access, parts[pc]);
     has_protocol_ |= parts[pc] == GlobalPart::kFlagRead || is_ticket;
+    draws_tickets_ |= is_ticket || (parts[pc] == GlobalPart::kFlagRead && access.op == kernel::Op::kAtomic);
     decides_on_one_read_ |= parts[pc] == GlobalPart::kFlagRead && access.op == kernel::Op::kLoad && !data.is_poll(pc);
   }
 }

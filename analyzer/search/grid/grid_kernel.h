@@ -16,6 +16,7 @@ class GridKernel {
   bool writes_global_memory() const { return writes_; }
   /// Whether it has flags or tickets, by which blocks can wait for or hear of each other.
   bool has_protocol() const { return has_protocol_; }
+  bool draws_tickets() const { return draws_tickets_; }
   /// Whether it branches on a single load of a flag, which may be stale.
   bool decides_on_one_read() const { return decides_on_one_read_; }
   /// Whether it can let a dependent launch start before it has waited for anything.
@@ -32,6 +33,7 @@ class GridKernel {
   const Subject& subject_;
   bool writes_ = false;
   bool has_protocol_ = false;
+  bool draws_tickets_ = false;
   bool decides_on_one_read_ = false;
   std::deque<std::pair<kernel::Focus, simulate::Program>> programs_;
   const simulate::Program* current_ = nullptr;

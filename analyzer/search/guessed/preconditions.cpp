@@ -293,6 +293,12 @@ class Doubts {
       sound_values.insert(deep.scenario.values.begin(), deep.scenario.values.end());
     for (const auto& [input, value] : sound_values) {
       if (value == inputs_.value(input, evidence_.witness->scenario)) continue;
+      // A run that stops short of a hang says nothing of its cause.
+      const auto gets_as_far = [&](const Trial& trial) {
+        return trial.is_sound() && trial.laps >= evidence_.witness->laps &&
+               inputs_.value(input, trial.scenario) == value;
+      };
+      if (evidence_.witness->failed() && !evidence_.any_trial(gets_as_far)) continue;
       const Input& other = inputs_[input];
       const bool is_lengths = other.kind == Input::Kind::kTable && input != *offsets &&
                               fill_of(input).shape == TableFill::Shape::kConstant && fill_of(input).amount != 0;
