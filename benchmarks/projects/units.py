@@ -115,8 +115,8 @@ class Project:
 
 
 PROJECTS = {
-    "llama.cpp": Project(llama_cpp, {Part.TUNING: 6, Part.UNTUNED: 20}, spent=16),
-    "flashinfer": Project(flashinfer, {Part.TUNING: 100, Part.UNTUNED: 80}, spent=340),
+    "llama.cpp": Project(llama_cpp, {Part.TUNING: 6, Part.UNTUNED: 20}, spent=36),
+    "flashinfer": Project(flashinfer, {Part.TUNING: 100, Part.UNTUNED: 80}, spent=500),
     "vllm": Project(vllm, {Part.TUNING: 16, Part.UNTUNED: 16}, spent=32),
     "cub": Project(cub, {Part.TUNING: 8, Part.UNTUNED: 6}),
     "compilers": Project(compilers, {Part.TUNING: 100, Part.UNTUNED: 0}),
