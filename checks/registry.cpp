@@ -16,8 +16,7 @@ using search::GridCheck;
 
 namespace {
 
-void give_advice(const search::Exploration& exploration, const search::Options& options,
-                 std::vector<Finding>& findings);
+void give_advice(const search::Exploration& exploration, const search::Options& options, search::Analysis& analysis);
 
 struct Registry {
   Registry() {
@@ -48,9 +47,8 @@ const Registry& registry() {
   return kRegistry;
 }
 
-void give_advice(const search::Exploration& exploration, const search::Options& options,
-                 std::vector<Finding>& findings) {
-  advise::advise(registry().perf, exploration, options, findings);
+void give_advice(const search::Exploration& exploration, const search::Options& options, search::Analysis& analysis) {
+  advise::advise(registry().perf, exploration, options, analysis);
 }
 
 }  // namespace

@@ -14,7 +14,7 @@ constexpr size_t kMostNotesOfCheck = 3;
 }  // namespace
 
 void advise(std::span<const PerfCheck* const> checks, const search::Exploration& exploration,
-            const search::Options& options, std::vector<Finding>& findings) {
+            const search::Options& options, search::Analysis& analysis) {
   const auto is_enabled = [&](const PerfCheck* check) { return options.is_enabled(check->info); };
   if (std::ranges::none_of(checks, is_enabled)) return;
   const std::unique_ptr<Study> study = Study::make(exploration, options, std::nullopt, kMostSteps);
@@ -34,9 +34,11 @@ void advise(std::span<const PerfCheck* const> checks, const search::Exploration&
       finding.level = Level::kNote;
       finding.notes.insert(finding.notes.begin(), advice.notes.begin(), advice.notes.end());
       if (places.size() < kMostNotesOfCheck && places.insert({finding.place.file, finding.place.line}).second)
-        findings.push_back(std::move(finding));
+        analysis.findings.push_back(std::move(finding));
     }
+    if (!found.empty()) analysis.rests_on(search::Likeness::kTarget);
   }
+  if (study->is_assembled()) analysis.rests_on(search::Likeness::kNone);
 }
 
 }  // namespace warplint::advise

@@ -18,6 +18,6 @@ struct PerfCheck {
 
 /// Adds the notes of those `checks` that are enabled.
 void advise(std::span<const PerfCheck* const> checks, const search::Exploration& exploration,
-            const search::Options& options, std::vector<Finding>& findings);
+            const search::Options& options, search::Analysis& analysis);
 
 }  // namespace warplint::advise

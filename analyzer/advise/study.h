@@ -33,6 +33,7 @@ class Study {
   const Timeline& timeline() const { return timeline_; }
   /// It runs the compiler, at the first call. Null where there is no ptxas.
   const Assembly* assembly() const;
+  bool is_assembled() const { return is_assembled_; }
 
   const std::vector<Step>& steps(WarpId warp) const { return trace_.warps[warp].steps; }
   const Instruction& instruction(const Step& step) const { return trace_.instruction(step); }

@@ -1,5 +1,6 @@
 #include "analyzer/driver/file_result.h"
 
+#include "analyzer/search/likeness.h"
 #include "runtime-verify/formats/json.h"
 
 namespace warplint {
@@ -17,11 +18,17 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(KernelSummary, name, symbol, target, place, v
                                    sites_total, scenarios, unchecked, unreached)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Report, findings, kernels, unused_templates, caveats, failures)
 
+namespace search {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Analysis, summary, findings, declared_parameters, is_stub, holds_for)
+
+}  // namespace search
+
 namespace driver {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FileResult, report, log, declared_parameters, instantiated, bundles, sources,
                                    is_from_cache)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(KernelResult, part, is_stub, is_skipped, source_findings)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(KernelResult, index, part, is_stub, is_skipped, source_findings, for_like_kernels)
 
 // CBOR, unlike JSON, carries a path that is no UTF-8.
 template <typename Result>
@@ -38,8 +45,10 @@ Result deserialized(const std::string& bytes) {
 
 template std::string serialized(const FileResult&);
 template std::string serialized(const KernelResult&);
+template std::string serialized(const std::pair<size_t, search::LikenessKeys>&);
 template FileResult deserialized(const std::string&);
 template KernelResult deserialized(const std::string&);
+template std::pair<size_t, search::LikenessKeys> deserialized(const std::string&);
 
 }  // namespace driver
 }  // namespace warplint

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "analyzer/model/report.h"
+#include "analyzer/search/analyze.h"
 #include "runtime-verify/formats/formats.h"
 
 namespace warplint::driver {
@@ -22,10 +22,12 @@ struct FileResult {
 
 /// What a worker returns for one kernel, with all its launches.
 struct KernelResult {
+  size_t index = 0;  ///< Among the kernels of its unit.
   FileResult part;
   bool is_stub = false;
   bool is_skipped = false;           ///< It is a stub that the host need not launch.
   std::set<size_t> source_findings;  ///< Those of its unit that it runs into.
+  search::Analysis for_like_kernels{.holds_for = search::Likeness::kNone};
 };
 
 /// The bytes are for this very build of the program only.

@@ -8,6 +8,7 @@
 #include "analyzer/driver/gpu_files.h"
 #include "analyzer/driver/names.h"
 #include "analyzer/driver/options/check_filter.h"
+#include "analyzer/driver/representatives.h"
 #include "analyzer/driver/sieve.h"
 #include "analyzer/driver/subjects.h"
 #include "analyzer/model/error.h"
@@ -56,13 +57,17 @@ void add_macro_lines(const Unit& unit, Finding& finding) {
 }
 
 /// May run in a worker, so all that it finds goes into the result.
-KernelResult lint_kernel(Subjects& subjects, size_t index, const CompiledUnit& compiled, const Task& task) {
+KernelResult lint_kernel(Subjects& subjects, size_t index, const CompiledUnit& compiled, const Task& task,
+                         const Representatives& representatives) {
   const Options& options = task.options;
-  KernelResult result;
+  KernelResult result{.index = index};
   FileResult& part = result.part;
+  const search::Analysis* const known = representatives.analysis_for(index);
   subjects.visit(index, [&](const search::Subject& subject, const search::Options& search_options) {
-    search::Analysis analysis = search::analyze(subject, checks::kernel_checks(), search_options);
+    search::Analysis analysis = known != nullptr ? search::transferred(*known, subject)
+                                                 : search::analyze(subject, checks::kernel_checks(), search_options);
     analysis.summary.target = search_options.target;
+    if (representatives.may_stand_for_others(index)) result.for_like_kernels = analysis;
     result.is_stub = analysis.is_stub;
     result.is_skipped = analysis.is_stub && !subjects.host().is_surely_launched(subject.kernel().symbol);
     const std::vector<Finding>& source_findings = compiled.unit.source_findings;
@@ -102,7 +107,8 @@ class Linter {
     if (from_python != nullptr && !from_python->obstacle.empty())
       return {.report = {.kernels = from_python->unanalyzed()}};
     result_.sources.insert(task_.file.path);
-    for (CompiledUnit& compiled : compile_units(task_.file, options_, log_)) analyze(compiled);
+    std::vector<CompiledUnit> units = compile_units(task_.file, options_, log_);
+    for (CompiledUnit& compiled : units) analyze(compiled, units.size() > 1);
     if (kernels_.size() < kernel_count_) {
       result_.report.failures.push_back(cat("the analysis of '", task_.file.path, "' ran out of time after ",
                                             kernels_.size(), " of ", counted(kernel_count_, "kernel"),
@@ -141,16 +147,26 @@ class Linter {
   }
 
  private:
-  void analyze(CompiledUnit& compiled) {
+  void analyze(CompiledUnit& compiled, bool has_other_targets) {
     Unit& unit = compiled.unit;
     std::erase_if(unit.source_findings, [&](const Finding& finding) {
       return !selects(options_.checks, finding.check, check_named(finding.check).enabled_by_default);
     });
     Subjects subjects(compiled, task_);
     kernel_count_ += subjects.size();
-    workers_.run(
-        subjects.size(), [&](size_t index) { return serialized(lint_kernel(subjects, index, compiled, task_)); },
-        [&](const std::string& bytes) { add(deserialized<KernelResult>(bytes), unit); });
+    representatives_.take_up(subjects, has_other_targets, workers_);
+    std::map<size_t, KernelResult> results;
+    while (const std::optional<std::vector<size_t>> round = representatives_.next_round()) {
+      workers_.run(
+          round->size(),
+          [&](size_t i) { return serialized(lint_kernel(subjects, (*round)[i], compiled, task_, representatives_)); },
+          [&](const std::string& bytes) {
+            auto result = deserialized<KernelResult>(bytes);
+            representatives_.add(result.index, std::exchange(result.for_like_kernels, {}));
+            results.emplace(result.index, std::move(result));
+          });
+    }
+    for (auto& [index, result] : results) add(std::move(result), unit);
     for (Finding& finding : unit.source_findings) {
       add_macro_lines(unit, finding);
       if (!finding.kernels.empty() || options_.kernels.empty()) result_.report.findings.push_back(std::move(finding));
@@ -180,6 +196,7 @@ class Linter {
   const Options& options_;
   Workers& workers_;
   std::ostream& log_;
+  Representatives representatives_;
   size_t kernel_count_ = 0;
   std::vector<KernelResult> kernels_;  ///< Those that were finished.
   std::set<std::string> compiled_files_;

@@ -47,6 +47,11 @@ std::string kernel_label(const std::string& symbol) {
   return label;
 }
 
+std::string template_name(const std::string& symbol) {
+  const std::string name = kernel_name(symbol);
+  return name.substr(0, name.find('<'));
+}
+
 std::string variable_name(const std::string& symbol) { return last_part(llvm::demangle(symbol)); }
 
 bool kernel_matches(const std::string& glob, const std::string& symbol) {

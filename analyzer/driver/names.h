@@ -10,6 +10,9 @@ std::string kernel_name(const std::string& symbol);
 /// As `kernel_name`, with as many levels of template arguments as fit on a line.
 std::string kernel_label(const std::string& symbol);
 
+/// As `kernel_name`, without template arguments.
+std::string template_name(const std::string& symbol);
+
 /// The last part of a variable's name.
 std::string variable_name(const std::string& symbol);
 

@@ -1,5 +1,6 @@
 #include "analyzer/driver/subjects.h"
 
+#include "analyzer/driver/cache/store.h"
 #include "analyzer/driver/compiled_kernel.h"
 #include "analyzer/driver/names.h"
 #include "analyzer/driver/options/check_filter.h"
@@ -79,6 +80,22 @@ void Subjects::visit(size_t index, const Visitor& visitor) {
     host_.describe(symbol, search_options_);
     visitor(subject, search_options_);
   }
+}
+
+bool Subjects::are_comparable() const {
+  return from_python_ == nullptr && options_.launch_record.empty() && options_.repro_folder.empty();
+}
+
+search::LikenessKeys Subjects::likeness_keys(size_t index) {
+  std::string key;
+  for (const KernelSettings& entry : options_.kernel_settings)
+    key += kernel_matches(entry.glob, symbol(index)) ? '1' : '0';
+  search::LikenessKeys keys;
+  visit(index, [&](const search::Subject& subject, const search::Options& options) {
+    keys = search::likeness_bytes(subject, options);
+  });
+  for (std::string& bytes : keys) bytes = key = digest(key + bytes);
+  return keys;
 }
 
 void check_requests(const Options& options, size_t kernel_count, const std::set<std::string>& declared_parameters) {

@@ -7,7 +7,7 @@
 #include "analyzer/driver/select/tasks.h"
 #include "analyzer/driver/units.h"
 #include "analyzer/ptx/module.h"
-#include "analyzer/search/analyze.h"
+#include "analyzer/search/likeness.h"
 
 namespace warplint::driver {
 
@@ -22,6 +22,11 @@ class Subjects {
   const HostSurvey& host() const { return host_; }
   /// Visits one kernel, once for each of its launches.
   void visit(size_t index, const Visitor& visitor);
+  const std::string& symbol(size_t index) const { return kernels_[index]->name; }
+  /// Whether a result may hold for another kernel. Recorded launches and bundles are each one kernel's own.
+  bool are_comparable() const;
+  /// For each likeness, a digest that the kernels which have it share.
+  search::LikenessKeys likeness_keys(size_t index);
 
  private:
   CompiledUnit& compiled_;

@@ -63,6 +63,7 @@ class Surveyor {
         code_(*world_.code),
         solver_(world_.terms, kSolverEffort) {
     result_.unchecked.resize(code_.kernels.size());
+    result_.digests.resize(code_.kernels.size());
     result_.tensor_maps.resize(code_.kernels.size());
   }
 
@@ -178,6 +179,8 @@ class Surveyor {
     const Role role = code_.entries[entry].role;
     const uint32_t first_entry = launched_by_.try_emplace(launch.kernel, entry).first->second;
     if (role >= Role::kInner && first_entry != entry) return;
+    if (&*std::ranges::find(path.launches, launch.kernel, &Launch::kernel) == &launch)
+      digester_.add(path, launch.kernel, role, result_.digests[launch.kernel]);
     const auto ahead = std::span(path.conditions).first(launch.condition_count);
     // Launches that differ in nothing, and are made for the same arguments, are one.
     uint64_t with_conditions = digest(launch);
@@ -310,6 +313,7 @@ class Surveyor {
   World& world_;
   const HostCode& code_;
   symbolic::Solver solver_;
+  LaunchDigester digester_{world_};
   const Entry* entry_ = nullptr;  ///< The one that is being explored.
   std::deque<Lead> leads_;
   /// The ways that earlier decisions have barred, each with the truth to turn and the arguments that came to it.

@@ -1,7 +1,7 @@
 // Finds the launches that a unit's host code can make, by turning each of its decisions.
 #pragma once
 
-#include "analyzer/launch/host/interpreter.h"
+#include "analyzer/launch/launch_digests.h"
 #include "analyzer/model/launch.h"
 
 namespace warplint::launch {
@@ -27,7 +27,8 @@ struct Site {
 struct Survey {
   World world;  ///< With its symbols, but no terms.
   std::vector<Site> sites;
-  std::vector<Ledger> unchecked;  ///< By kernel.
+  std::vector<Ledger> unchecked;       ///< By kernel.
+  std::vector<LaunchDigests> digests;  ///< By kernel.
   /// By kernel: the maps whose box follows from the type that holds them.
   std::vector<std::vector<TensorMapSize>> tensor_maps;
 };

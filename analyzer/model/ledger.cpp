@@ -15,7 +15,8 @@ constexpr std::array kNames =
                                      "outside-world", "trace",          "no-syntax-tree",      "unreached-sites",
                                      "forced-branch", "long-runs",      "made-up-value",       "address-range",
                                      "placement",     "tensor-layout",  "equal-values",        "dropped-data",
-                                     "lane-order",    "bounded-poll",   "unconfirmed-order",   "global-memory"});
+                                     "lane-order",    "bounded-poll",   "unconfirmed-order",   "same-protocol",
+                                     "global-memory"});
 static_assert(kNames.size() == kApproximationCount);
 
 }  // namespace

@@ -51,6 +51,7 @@ enum class Approximation : uint8_t {
   kLaneOrder,
   kBoundedPoll,
   kUnconfirmedOrder,
+  kSameProtocol,
   kGlobalMemory,
 };
 constexpr size_t kApproximationCount = static_cast<size_t>(Approximation::kGlobalMemory) + 1;

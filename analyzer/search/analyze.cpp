@@ -133,9 +133,23 @@ Analysis analyze(const Subject& subject, const Suite& suite, const Options& opti
   analysis.summary.verdict = has_findings                      ? Verdict::kFindings
                              : analysis.summary.reason.empty() ? Verdict::kClean
                                                                : Verdict::kIncomplete;
+  if (exploration.judge->computes_data() || !cases.empty() || !analysis.findings.empty() ||
+      analysis.summary.verdict != Verdict::kClean)
+    analysis.rests_on(Likeness::kCode);
   if (suite.advise != nullptr && analysis.summary.verdict == Verdict::kClean)
-    suite.advise(exploration, options, analysis.findings);
+    suite.advise(exploration, options, analysis);
   if (options.inspect) options.inspect(exploration, cases, analysis);
+  return analysis;
+}
+
+Analysis transferred(Analysis analysis, const Subject& subject) {
+  KernelSummary& summary = analysis.summary;
+  for (Finding& finding : analysis.findings) move_to(subject, finding);
+  summary.unchecked.record(Approximation::kSameProtocol,
+                           cat("it behaves as '", summary.name, "' does on ", summary.target,
+                               ", which has the same protocol and is launched alike on all paths that were followed"));
+  summary.name = subject.name();
+  summary.symbol = subject.kernel().symbol;
   return analysis;
 }
 

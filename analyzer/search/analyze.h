@@ -39,7 +39,15 @@ struct Options {
 
 /// The checks, and what adds notes on speed to a kernel that they find clean.
 struct Suite : Checks {
-  void (*advise)(const Exploration& exploration, const Options& options, std::vector<Finding>& findings) = nullptr;
+  void (*advise)(const Exploration& exploration, const Options& options, Analysis& analysis) = nullptr;
+};
+
+/// What two kernels have in common. Each asks for all that those before it do.
+enum class Likeness : uint8_t {
+  kProtocol,  ///< Launches and instructions, but for the types, constants and functions that only stored data has.
+  kCode,      ///< Those too, and all places and names.
+  kTarget,
+  kNone,  ///< No other kernel will do.
 };
 
 struct Analysis {
@@ -47,10 +55,16 @@ struct Analysis {
   std::vector<Finding> findings;
   std::set<std::string> declared_parameters;  ///< The parameters and assumptions of `Options::launch` that apply.
   bool is_stub = false;
+  Likeness holds_for = Likeness::kProtocol;  ///< Which other kernels would get the same.
   std::map<std::string, GlobalFlags> flags;  ///< By buffer.
+
+  void rests_on(Likeness likeness) { holds_for = std::max(holds_for, likeness); }
 };
 
 /// Searches one kernel's inputs, and gives its findings and its verdict. Throws InputError for an impossible launch.
 Analysis analyze(const Subject& subject, const Suite& suite, const Options& options);
+
+/// Turns the analysis of a kernel into that of `subject`, for which it holds.
+Analysis transferred(Analysis analysis, const Subject& subject);
 
 }  // namespace warplint::search

@@ -17,6 +17,8 @@ class FocusedProgram {
   /// Earlier programs stay valid, as the events of a run are numbered by the program that made it.
   const simulate::Program& current() const { return versions_.back().program; }
 
+  bool was_widened() const { return !requested_.empty(); }
+
   /// Each takes sites, and returns whether the program has changed.
   bool follow_reads(const std::set<uint32_t>& sites);
   bool compare_stores(const std::set<uint32_t>& sites);

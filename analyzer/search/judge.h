@@ -95,6 +95,8 @@ class Judge {
   std::set<Key> keys_seen() const;
   /// Those of all runs.
   std::set<machine::ApproximatedAt> approximations() const;
+  /// Whether a run has needed values that decide no synchronization.
+  bool computes_data() const { return program_.was_widened(); }
   uint64_t steps_spent() const { return steps_spent_; }
   bool has_budget_left() const { return steps_spent_ < most_steps_ && trials_.size() < most_runs_; }
   /// From now on, the search may spend this part of a budget.

@@ -77,7 +77,22 @@ std::vector<WitnessStep> witness_steps(const RunView& run, EventId last, machine
   return steps;
 }
 
+std::string kernel_note_start(const std::string& name) { return cat("in kernel '", name, '\''); }
+
+Note kernel_note(const Subject& subject) {
+  const SourcePlace& instantiated = subject.facts().instantiated;
+  return {instantiated.known() ? instantiated : subject.place(),
+          cat(kernel_note_start(subject.name()), instantiated.known() ? ", instantiated here" : "")};
+}
+
 }  // namespace
+
+void move_to(const Subject& subject, Finding& finding) {
+  for (Note& note : finding.notes) {
+    if (note.text.starts_with(kernel_note_start(finding.kernels.front()))) note = kernel_note(subject);
+  }
+  finding.kernels = {subject.name()};
+}
 
 Finding finding_at(const Subject& subject, std::string_view check, const Remark& remark,
                    const std::vector<Remark>& notes) {
@@ -85,9 +100,7 @@ Finding finding_at(const Subject& subject, std::string_view check, const Remark&
   subject.locate(remark.pc, finding);
   for (const Remark& note : notes)
     finding.notes.push_back({note.pc != kernel::kNone ? subject.place_of(note.pc) : SourcePlace{}, note.text});
-  const SourcePlace& instantiated = subject.facts().instantiated;
-  finding.notes.push_back({instantiated.known() ? instantiated : subject.place(),
-                           cat("in kernel '", subject.name(), instantiated.known() ? "', instantiated here" : "'")});
+  finding.notes.push_back(kernel_note(subject));
   return finding;
 }
 

@@ -18,4 +18,7 @@ WriteUp write_up(Judge& judge, const Case& found);
 Finding finding_at(const Subject& subject, std::string_view check, const Remark& remark,
                    const std::vector<Remark>& notes);
 
+/// Makes a finding one of another kernel, which has the same code.
+void move_to(const Subject& subject, Finding& finding);
+
 }  // namespace warplint::search

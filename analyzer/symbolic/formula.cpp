@@ -138,4 +138,16 @@ Question question_for(const Terms& terms, std::span<const Term> truths, std::set
   return question;
 }
 
+bool is_settled(const Terms& terms, Term truth, Valuation& valuation) {
+  const Node& node = terms[truth];
+  if (node.op == Op::kXor && terms[node.operands[1]].op == Op::kConstant)
+    return is_settled(terms, node.operands[0], valuation);
+  if (node.op != Op::kLess && node.op != Op::kSignedLess) return false;
+  const Freedom any_values{.size_bits = 64, .frees_reals = true};
+  const Formula formula = question_for(terms, std::span(node.operands).first(2), {}, any_values, valuation).formula;
+  const Interval a = formula.parts[formula.truths[0]].values;
+  const Interval b = formula.parts[formula.truths[1]].values;
+  return (node.op == Op::kSignedLess || (a.low >= 0 && b.low >= 0)) && (a.high < b.low || a.low >= b.high);
+}
+
 }  // namespace warplint::symbolic

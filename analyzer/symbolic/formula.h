@@ -53,4 +53,7 @@ struct Question {
 Question question_for(const Terms& terms, std::span<const Term> truths, std::set<SymbolId> frozen,
                       const Freedom& freedom, Valuation& valuation);
 
+/// Whether the intervals of its operands alone decide a comparison, or its negation.
+bool is_settled(const Terms& terms, Term truth, Valuation& valuation);
+
 }  // namespace warplint::symbolic

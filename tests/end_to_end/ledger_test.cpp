@@ -54,6 +54,7 @@ TEST_F(LedgerEntries, AppearWhenTheirCaseOccurs) {
   Names seen;
   for (const Json& kernel : kernels) {
     std::string name = kernel.at("name");
+    name = name.substr(0, name.find('<'));
     std::ranges::replace(name, '_', '-');
     if (name == "nothing") {
       EXPECT_EQ(kernel.at("unchecked"), Json::array());

@@ -125,4 +125,13 @@ bool Outside::was_read(ObjectId id, int64_t offset, unsigned bytes) const {
   return true;
 }
 
+std::set<symbolic::SymbolId> Outside::symbols_in(ObjectId id, int64_t offset, int64_t bytes) const {
+  std::set<symbolic::SymbolId> symbols;
+  if (!has(id)) return symbols;
+  for (const auto& [start, field] : objects_[id - kFirstOutsideObject].fields) {
+    if (start < offset + bytes && offset < start + field.size && field.symbol != kNone) symbols.insert(field.symbol);
+  }
+  return symbols;
+}
+
 }  // namespace warplint::launch

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "analyzer/launch/host/code.h"
 
@@ -39,6 +40,8 @@ class Outside {
             const symbolic::Assignment& values);
   /// Whether the host code has read all these bytes in some run.
   bool was_read(ObjectId id, int64_t offset, unsigned bytes) const;
+  /// Those that the host code has so far read from these bytes.
+  std::set<symbolic::SymbolId> symbols_in(ObjectId id, int64_t offset, int64_t bytes) const;
 
  private:
   static constexpr size_t kMostObjects = 1 << 18;

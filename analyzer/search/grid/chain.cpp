@@ -57,6 +57,7 @@ GridLaunch launch_of(GridKernel& kernel, simulate::InputCatalog& inputs, const S
 
 GridKernel* Chain::kernel_of(const launch::Launch& made) {
   if (made.kernel == options_.host.index) return &own_;
+  has_met_other_kernel_ = true;
   const Subject* const subject = options_.host_kernel ? options_.host_kernel(made.kernel) : nullptr;
   return subject != nullptr ? &kernels_.of(*subject) : nullptr;
 }

@@ -18,6 +18,7 @@ class Chain {
 
   /// Whether some launches may start early, and each of them had the launch before it in its plan.
   bool shows_all_launches_before() const { return has_launch_before_ && !lacks_launch_before_; }
+  bool has_met_other_kernel() const { return has_met_other_kernel_; }
 
  private:
   GridKernel* kernel_of(const launch::Launch& made);
@@ -33,6 +34,7 @@ class Chain {
   std::map<std::pair<uint32_t, std::string>, uint32_t> variables_;  ///< Numbered by device and symbol.
   bool has_launch_before_ = false;
   bool lacks_launch_before_ = false;
+  bool has_met_other_kernel_ = false;
 };
 
 /// In clusters, if the host or the user gives it.

@@ -108,6 +108,10 @@ bool check_grid(const Exploration& exploration, const Checks& checks, const Opti
     claimed.merge(lines);
     if (!is_echo) analysis.findings.push_back(std::move(finding));
   }
+  if (judge.computes_data() || !keys.empty()) analysis.rests_on(Likeness::kCode);
+  // How many blocks are resident depends on the GPU.
+  if (judge.has_protocol()) analysis.rests_on(Likeness::kTarget);
+  if (judge.chain().has_met_other_kernel()) analysis.rests_on(Likeness::kNone);
   return judge.chain().shows_all_launches_before();
 }
 

@@ -61,6 +61,7 @@ class GridJudge {
   /// Whether runs of that launch can show anything.
   bool has_work(const Scenario& scenario);
   bool has_protocol() const { return own_.has_protocol(); }
+  bool computes_data() const { return own_.computes_data(); }
   const Chain& chain() const { return chain_; }
 
   const GridTrial& run(const Scenario& wanted);

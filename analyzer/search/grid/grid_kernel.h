@@ -26,6 +26,7 @@ class GridKernel {
   const simulate::Program& program();
   /// Returns whether any of them is asked for the first time.
   bool compute_stores(const std::set<kernel::Pc>& stores);
+  bool computes_data() const { return !requested_.empty(); }
   /// Goes back to an earlier program. The stores that were added since are not computed again.
   void narrow_to(const simulate::Program& earlier);
 
