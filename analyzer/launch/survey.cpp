@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "analyzer/isa/tensor_map.h"
+#include "analyzer/launch/round_turner.h"
 #include "analyzer/model/text.h"
 #include "analyzer/symbolic/solver.h"
 
@@ -127,6 +128,15 @@ class Surveyor {
     return false;
   }
 
+  /// Returns whether there is a new lead.
+  bool turn_round() {
+    while (leads_.empty() && rounds_.has_work() && lacks_launch(*entry_)) {
+      steps_ += kStepsOfQuery;
+      if (const std::optional<Assignment> values = rounds_.turn_next()) leads_.push_back({*values});
+    }
+    return !leads_.empty();
+  }
+
   bool lacks_launch(const Entry& entry) const {
     return std::ranges::any_of(entry.kernels, [&](uint32_t kernel) { return !launched_by_.contains(kernel); });
   }
@@ -148,7 +158,8 @@ class Surveyor {
     Progress progress;
     entry_ = &code_.entries[entry];
     detours_.clear();
-    for (leads_ = {{}}; steps_ < end && (!leads_.empty() || push_on(progress) || take_detour());) {
+    rounds_.drop_work();
+    for (leads_ = {{}}; steps_ < end && (!leads_.empty() || push_on(progress) || take_detour() || turn_round());) {
       const Lead lead = std::move(leads_.front());
       leads_.pop_front();
       if (!tried.insert(lead.values).second) continue;
@@ -156,7 +167,10 @@ class Surveyor {
       steps_ += path.steps;
       unchecked.add(path.unchecked);
       entered_.insert(path.entered.begin(), path.entered.end());
+      const size_t launched = launched_by_.size();
       for (const Launch& launch : path.launches) add_launch(entry, path, launch, lead.values, unchecked);
+      if (launched_by_.size() != launched)
+        rounds_.note(std::span(path.conditions).first(path.launches.back().condition_count), lead.values);
       if (path.constructed) add_constructed(code_.entries[entry], *path.constructed);
       follow_up(path, lead, end);
       progress.has_launched |= !path.launches.empty() || path.constructed;
@@ -319,6 +333,7 @@ class Surveyor {
   /// The ways that earlier decisions have barred, each with the truth to turn and the arguments that came to it.
   std::map<uint64_t, std::pair<Term, Assignment>> detours_;
   std::set<uint64_t> detours_taken_;
+  RoundTurner rounds_{world_.terms};
   std::unordered_map<uint64_t, int> ways_;  ///< How often each has been tried for.
   std::unordered_map<uint64_t, int> ways_of_launching_runs_;
   std::set<uint64_t> gone_;                 ///< By a run that launched.

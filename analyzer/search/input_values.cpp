@@ -77,6 +77,16 @@ std::vector<uint64_t> address_ladder(const Input& input, const Dim3& block) {
   return values;
 }
 
+std::set<uint64_t> rounded_up(const Input& input, uint64_t value) {
+  std::set<uint64_t> values;
+  if (!input.is_of_launcher || input.is_declared || input.type != Input::Type::kInteger || value <= kWarpSize)
+    return values;
+  for (uint64_t tile = 8; tile < value && tile <= kMostThreadsPerBlock; tile *= 2) {
+    if (value % tile != 0) values.insert(value + tile - (value % tile));
+  }
+  return values;
+}
+
 std::string describe_value(const Input& input, uint64_t value, const Scenario& scenario) {
   const std::string name = input.name + " = ";
   if (input.kind == Input::Kind::kTable) return name + describe_table(TableFill::decode(value));

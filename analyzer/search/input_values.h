@@ -22,6 +22,8 @@ std::vector<uint64_t> ladder(const Input& input, bool bounds_loop);
 
 /// The ladder of an input that goes into shared addresses, where the size of the block is the value to expect.
 std::vector<uint64_t> address_ladder(const Input& input, const Dim3& block);
+/// A launcher may give a kernel only a narrow band of sizes, which the ladder misses. These have no ragged tail.
+std::set<uint64_t> rounded_up(const Input& input, uint64_t value);
 
 /// "steps = 5", "flags[i] = 0 or 1, at random".
 std::string describe_value(const Input& input, uint64_t value, const Scenario& scenario);

@@ -153,6 +153,8 @@ class Triage {
       std::vector<uint64_t> values = ladder(inputs_[input], false);
       if (!values.empty()) values.insert(values.begin(), {inputs_.value(input, deep), inputs_[input].initial});
       std::erase_if(values, [&](uint64_t value) { return value == 4096 && inputs_.value(input, deep) < 128; });
+      std::ranges::copy(rounded_up(inputs_[input], inputs_.value(input, evidence_.witness->scenario)),
+                        back_inserter(values));
       for (const uint64_t value : values) {
         const Trial& trial = judge_.run(inputs_.with(evidence_.witness->scenario, input, value));
         if (!evidence_.shows(trial)) evidence_.matter.insert(input);
