@@ -56,10 +56,10 @@ const search::Analysis* Representatives::analysis_for(size_t kernel) const {
   return nullptr;
 }
 
-void Representatives::add(size_t kernel, search::Analysis analysis) {
+void Representatives::add(size_t kernel, const search::Analysis& analysis) {
   if (analysis.holds_for == search::Likeness::kNone) return;
   const std::string& key = keys_.at(kernel)[static_cast<size_t>(analysis.holds_for)];
-  analyses_.try_emplace(key, std::move(analysis));
+  analyses_.try_emplace(key, analysis);
 }
 
 }  // namespace warplint::driver

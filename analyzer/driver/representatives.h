@@ -21,7 +21,7 @@ class Representatives {
   /// Null if the kernel has to be analyzed itself.
   const search::Analysis* analysis_for(size_t kernel) const;
   bool may_stand_for_others(size_t kernel) const { return keys_.contains(kernel) && analysis_for(kernel) == nullptr; }
-  void add(size_t kernel, search::Analysis analysis);
+  void add(size_t kernel, const search::Analysis& analysis);
 
  private:
   std::map<std::string, search::Analysis> analyses_;  ///< Each by the key of the kernels that it holds for.

@@ -94,7 +94,7 @@ search::LikenessKeys Subjects::likeness_keys(size_t index) {
   visit(index, [&](const search::Subject& subject, const search::Options& options) {
     keys = search::likeness_bytes(subject, options);
   });
-  for (std::string& bytes : keys) bytes = key = digest(key + bytes);
+  for (std::string& bytes : keys) bytes = key = digest(bytes.insert(0, key));
   return keys;
 }
 
